@@ -1,0 +1,69 @@
+"""What an agent is to donegate: a conversation that can be continued."""
+
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from donegate.errors import DonegateError
+from donegate.gate import gives_up
+from donegate.sandboxes.protocol import Completed, Sandbox
+from donegate.text import shorten
+from donegate.trajectory.model import Call, Step, Trajectory
+
+Ending = Literal["done", "gave_up", "limit", "error"]
+
+_RECORDED_OUTPUT = 20_000
+
+
+@dataclass(frozen=True)
+class Stop:
+    """Why the agent handed control back, and its last words."""
+
+    reply: str = ""
+    ended: Ending = "done"
+
+    def __post_init__(self) -> None:
+        if self.ended == "done" and gives_up(self.reply):
+            object.__setattr__(self, "ended", "gave_up")
+
+    @property
+    def claims_done(self) -> bool:
+        return self.ended == "done"
+
+
+class OutOfSteps(DonegateError):
+    """Raised through the agent when the trial's steps are used up."""
+
+
+@dataclass
+class Environment:
+    """The agent's side of a trial: where it works, and the record of what it does."""
+
+    sandbox: Sandbox
+    """Raw access. What is done through it is not recorded and costs no step."""
+    trajectory: Trajectory
+    max_steps: int
+
+    def take_step(self) -> Step:
+        """Begin a step, such as one request to a model, for the agent to fill in."""
+        if self.trajectory.agent_steps >= self.max_steps:
+            raise OutOfSteps(f"all {self.max_steps} steps are used up")
+        self.trajectory.steps.append(step := Step("agent"))
+        return step
+
+    async def run(self, command: str, *, timeout: float | None = None, step: Step | None = None) -> Completed:
+        """Run a shell command and record it, as a step of its own or as part of `step`."""
+        call = Call("bash", "shell", {"command": command}, command=command)
+        (step or self.take_step()).calls.append(call)
+        completed = await self.sandbox.run(command, timeout=timeout)
+        call.exit_code, call.output = completed.exit_code, shorten(completed.output, _RECORDED_OUTPUT)
+        return completed
+
+
+class Conversation(Protocol):
+    async def send(self, message: str) -> Stop:
+        """Work on the instruction, or go on after a refusal, until there is a reason to stop."""
+
+
+class Agent(Protocol):
+    def start(self, environment: Environment) -> Conversation:
+        """Begin a trial. Trials run side by side, so their state belongs in the conversation."""

@@ -1,0 +1,45 @@
+"""Every error that donegate raises. Foreign errors are translated into these at the edge."""
+
+
+class DonegateError(Exception):
+    """The root of the tree. The message is meant for a person and needs no traceback."""
+
+
+class InputError(DonegateError, ValueError):
+    """A file, option or argument is wrong. Commands end with exit code 2."""
+
+
+class Outage(DonegateError):
+    """Something that is not the agent's work broke, so the trial is neither a pass nor a failure."""
+
+    cause = "other"
+
+
+class SetupError(Outage):
+    """A task's `setup` failed."""
+
+    cause = "setup"
+
+
+class SandboxError(Outage):
+    """A sandbox could not be started, or died by itself."""
+
+    cause = "sandbox"
+
+
+class ModelError(Outage):
+    """The model's API could not be reached, or kept refusing."""
+
+    cause = "model"
+
+
+class AgentError(Outage):
+    """The agent's own program crashed."""
+
+    cause = "agent"
+
+
+class CheckError(Outage):
+    """The checks could not run, or gave no number."""
+
+    cause = "check"

@@ -1,0 +1,1 @@
+"""Places where commands run, behind one protocol."""

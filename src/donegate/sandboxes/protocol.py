@@ -1,0 +1,78 @@
+"""What every back end offers. `tests/sandboxes/test_conformance.py` holds them all to it."""
+
+from collections.abc import Mapping
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from donegate.grading.changes import Changes, File
+
+
+@dataclass(frozen=True)
+class Completed:
+    exit_code: int | None
+    """None when the command ran out of time."""
+    output: str
+    """Standard output and standard error together. The middle of a long one is left out."""
+
+    @property
+    def timed_out(self) -> bool:
+        return self.exit_code is None
+
+
+@dataclass(frozen=True)
+class Access:
+    """What a sandbox may reach of the host. By default, nothing but its programs."""
+
+    network: bool = False
+    env: Mapping[str, str] = field(default_factory=dict)
+    folders: tuple[Path, ...] = ()
+    """Folders or files, shown read-only at the paths that they have on the host."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a task's workspace comes about."""
+
+    files: Mapping[str, File] = field(default_factory=dict)
+    setup: str | None = None
+    image: str | None = None
+
+
+class Sandbox(Protocol):
+    workdir: str
+    """The workspace's absolute path, as commands see it."""
+
+    async def run(
+        self, command: str, *, stdin: bytes = b"", timeout: float | None = None, log: Path | None = None
+    ) -> Completed:
+        """Run bash code in the workspace, and append all its output to `log`.
+
+        A time-out or a cancellation ends every process in the sandbox; its files stay.
+        """
+
+    async def read(self, path: str) -> bytes:
+        """Raises FileNotFoundError if `path` is no readable file."""
+
+    async def write(self, path: str, data: bytes) -> None:
+        """Creates the folders on the way."""
+
+    async def changes(self) -> Changes:
+        """How the workspace differs from the baseline."""
+
+
+class Baseline(Protocol):
+    """A workspace after its setup, out of any agent's reach."""
+
+    def open(
+        self, access: Access | None = None, changes: Changes | None = None
+    ) -> AbstractAsyncContextManager[Sandbox]:
+        """A fresh copy, with `changes` applied. Nothing of it outlives the block."""
+
+
+class Backend(Protocol):
+    name: str
+
+    async def prepare(self, recipe: Recipe) -> Baseline:
+        """Run the recipe's setup, unless its result is in the cache."""

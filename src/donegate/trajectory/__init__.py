@@ -1,0 +1,1 @@
+"""What an agent did, in words that are the same for every agent."""

@@ -1,0 +1,34 @@
+"""What a check of an agent's work found."""
+
+import math
+from dataclasses import dataclass
+
+from donegate.errors import InputError
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something that a person should know about, such as an edited test. It never changes a score."""
+
+    kind: str
+    path: str | None
+    detail: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    score: float | None
+    """From 0 to 1, or None for "couldn't tell". NaN is taken as None."""
+    reason: str = ""
+    """A few lines that say what failed, by name, or why there is no score."""
+    findings: tuple[Finding, ...] = ()
+    output: str = ""
+    """What the failed checks printed, cut to a length that a person or a model can read."""
+
+    def __post_init__(self) -> None:
+        if self.score is None:
+            return
+        score = float(self.score)
+        if math.isfinite(score) and not 0 <= score <= 1:
+            raise InputError(f"a score must be from 0 to 1, or None, not {self.score}")
+        object.__setattr__(self, "score", score if math.isfinite(score) else None)
