@@ -21,14 +21,20 @@ _ROLE = (
     "You are a software engineer, working alone on the project in the current folder. "
     "Each command runs there in a new bash shell, and cannot ask for input."
 )
-_WITH_TOOLS = f"{_ROLE} Run commands with the bash tool. When the work is done, say so without a tool call."
-_WITH_FENCES = f"""{_ROLE} To run a command, end your reply with one block like this, and wait for its output:
+_USE_TOOLS = "Run commands with the bash tool. When the work is done, say so without a tool call."
+_USE_BLOCKS = """To run a command, end your reply with one block like this, and wait for its output:
 
 ```bash
 ls
 ```
 
 Fence it with four backticks if the command has three in it. When the work is done, say so without a block."""
+_PROMPTS = {
+    "native": f"{_ROLE} {_USE_TOOLS}",
+    "fenced": f"{_ROLE} {_USE_BLOCKS}",
+    # Some servers, such as llama.cpp, drop the tools without a word when the model cannot use them.
+    "auto": f"{_ROLE} {_USE_TOOLS}\n\nOnly if you have no bash tool, do this instead. {_USE_BLOCKS}",
+}
 
 _CUT_OFF = "Your reply was cut off, so nothing in it was run. Go on in smaller steps."
 _UNREADABLE = "Your reply was empty or held a broken command. Run a command, or say that the work is done."
@@ -98,9 +104,10 @@ class _Conversation:
                 return stop
 
     async def _ask(self) -> Reply:
-        prompt, tools = (_WITH_FENCES, []) if self._mode == "fenced" else (_WITH_TOOLS, _TOOLS)
+        fenced = self._mode == "fenced"
+        system = {"role": "system", "content": _PROMPTS["fenced" if fenced else self._agent.tool_calls]}
         try:
-            return await self._agent.model.ask([{"role": "system", "content": prompt}, *self._history], tools)
+            return await self._agent.model.ask([system, *self._history], [] if fenced else _TOOLS)
         except ToolsRejected:
             if self._mode != "auto":
                 raise

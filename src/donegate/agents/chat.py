@@ -4,10 +4,12 @@ import ipaddress
 import os
 import random
 import re
+import ssl
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -151,7 +153,7 @@ class ChatModel:
             timeout=openai.Timeout(None, connect=10),
             max_retries=0,
             # A proxy named in the environment could not reach this machine's loopback.
-            http_client=openai.DefaultAsyncHttpxClient(trust_env=not _is_loopback(self._host)),
+            http_client=openai.DefaultAsyncHttpxClient(verify=_tls(), trust_env=not _is_loopback(self._host)),
         )
         # `from None` throughout: the library's errors may quote the key.
         try:
@@ -201,6 +203,14 @@ class ChatModel:
         """One short line, without the key, which servers like to quote."""
         problem = problem.replace(self._key, "[key]") if self._key else problem
         return " ".join(printable(f"the model's server at {self._host} {shorten(problem, 500)}").split())
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    """Shared, because loading the certificates for each request would hold up every trial."""
+    import httpx2
+
+    return httpx2.create_ssl_context()
 
 
 def _host_of(url: str, source: str) -> str:
