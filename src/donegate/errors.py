@@ -43,3 +43,7 @@ class CheckError(Outage):
     """The checks could not run, or gave no number."""
 
     cause = "check"
+
+
+class UnusableWork(DonegateError):
+    """The agent left something that cannot be copied for checking. That is a failure, not an outage."""

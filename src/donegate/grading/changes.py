@@ -1,5 +1,6 @@
 """An agent's work as plain data: each path that differs from the baseline, before and after."""
 
+import hashlib
 import stat
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -54,3 +55,9 @@ class Changes:
 
 def parents(path: str) -> list[str]:
     return [str(parent) for parent in PurePosixPath(path).parents][:-1]
+
+
+def digest(files: Mapping[str, File], *more: object) -> str:
+    """Names content: the same files and values give the same digest on any machine."""
+    contents = [(path, file.mode, hashlib.sha256(file.data).hexdigest()) for path, file in files.items()]
+    return hashlib.sha256(ascii([sorted(contents), more]).encode()).hexdigest()

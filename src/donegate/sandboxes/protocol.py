@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
-from donegate.grading.changes import Changes, File
+from donegate.grading.changes import Changes, File, digest
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,10 @@ class Recipe:
     files: Mapping[str, File] = field(default_factory=dict)
     setup: str | None = None
     image: str | None = None
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(self.files, self.setup, self.image)
 
 
 class Sandbox(Protocol):

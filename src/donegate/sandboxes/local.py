@@ -1,0 +1,116 @@
+"""No isolation: commands run as the user, in a copy of the workspace, with a clean environment and home."""
+
+import json
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import anyio
+import psutil
+from anyio.abc import Process
+
+from donegate.grading.changes import Change, Changes
+from donegate.sandboxes import setups
+from donegate.sandboxes.compare import compare
+from donegate.sandboxes.host import Programs, setup_access
+from donegate.sandboxes.protocol import Access, Baseline, Recipe, Sandbox
+from donegate.sandboxes.relocation import Relocation
+from donegate.sandboxes.scratch import copy_into, scratch_folder, scratch_root
+from donegate.sandboxes.shell import ShellSandbox
+
+_MARK = "DONEGATE_SANDBOX"
+
+
+class Local:
+    name = "local"
+
+    def __init__(self) -> None:
+        self._programs = Programs.find()
+
+    async def prepare(self, recipe: Recipe) -> Baseline:
+        async def build(folder: Path) -> None:
+            builder = _Baseline(folder, self._programs, Relocation(str(folder), []))
+            async with _Sandbox(builder, folder, setup_access()).running() as sandbox:
+                await setups.set_up(sandbox, recipe)
+            found = await anyio.to_thread.run_sync(Relocation.find, folder)
+            (folder / "relocation.json").write_text(json.dumps(vars(found)))
+
+        context = [self.name, str(len(bytes(scratch_root()))), *self._programs.fingerprint()]
+        entry = await setups.cached(setups.key(recipe, context), recipe, build)
+        return _Baseline(
+            entry, self._programs, Relocation(**json.loads((entry / "relocation.json").read_text()))
+        )
+
+
+@dataclass(frozen=True)
+class _Baseline:
+    entry: Path
+    programs: Programs
+    relocation: Relocation
+
+    @asynccontextmanager
+    async def open(
+        self, access: Access | None = None, changes: Changes | None = None
+    ) -> AsyncIterator[Sandbox]:
+        async with scratch_folder() as folder:
+            await copy_into(folder, self.entry / "workspace", self.entry / "home")
+            self.relocation.move_to(folder)
+            changes = changes and _with_path_replaced(changes, self.relocation.origin, str(folder))
+            async with _Sandbox(self, folder, access or Access()).running(changes) as sandbox:
+                yield sandbox
+
+
+class _Sandbox(ShellSandbox):
+    def __init__(self, baseline: _Baseline, folder: Path, access: Access) -> None:
+        super().__init__()
+        self.workdir = str(folder / "workspace")
+        self._baseline, self._folder = baseline, folder
+        places = {"HOME": str(folder / "home"), "TMPDIR": str(folder / "tmp"), _MARK: str(folder)}
+        self._env = {**baseline.programs.env, **access.env, **places}
+
+    async def _spawn(self) -> Process:
+        return await anyio.open_process(["bash", "--norc"], cwd="/", env=self._env, start_new_session=True)
+
+    async def _kill(self, shell: Process) -> None:
+        # Stopped first, so that none can fork or lose its parent while the others are looked for.
+        found: set[psutil.Process] = set()
+        while more := self._processes(shell, found):
+            found |= more
+            for process in more:
+                with suppress(psutil.Error):
+                    process.suspend()
+        for process in found:
+            with suppress(psutil.Error):
+                process.kill()
+
+    def _processes(self, shell: Process, known: set[psutil.Process]) -> set[psutil.Process]:
+        """A daemon leaves its session and its parent, but keeps its environment."""
+        pids, more = {process.pid for process in known}, set()
+        for pid in set(psutil.pids()) - pids:
+            with suppress(psutil.Error, OSError):
+                process = psutil.Process(pid)
+                if (
+                    os.getsid(pid) == shell.pid
+                    or process.ppid() in pids
+                    or process.environ().get(_MARK) == self._env[_MARK]
+                ):
+                    more.add(process)
+        return more
+
+    async def changes(self) -> Changes:
+        found = await anyio.to_thread.run_sync(
+            compare, self._baseline.entry / "workspace", Path(self.workdir)
+        )
+        return _with_path_replaced(found, str(self._folder), self._baseline.relocation.origin)
+
+
+def _with_path_replaced(changes: Changes, old: str, new: str) -> Changes:
+    paths = {}
+    for path, change in changes.paths.items():
+        file = change.after
+        file = file and replace(file, data=file.data.replace(os.fsencode(old), os.fsencode(new)))
+        if file != change.before:
+            paths[path] = Change(change.before, file)
+    return replace(changes, paths=paths)

@@ -1,0 +1,72 @@
+"""Throw-away folders. Each is locked while in use, so that a later run can sweep up after a killed one."""
+
+import fcntl
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+import anyio
+
+from donegate.errors import SandboxError
+
+_PREFIX = "donegate-box-"
+
+
+def scratch_root() -> Path:
+    return Path(tempfile.gettempdir()).resolve()
+
+
+@asynccontextmanager
+async def scratch_folder() -> AsyncIterator[Path]:
+    """All these folders' paths have the same length, which `local` relies on."""
+    _sweep(scratch_root())
+    try:
+        folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=scratch_root()))
+        (folder / "tmp").mkdir()
+    except OSError as error:
+        raise SandboxError(f"cannot make a folder in {scratch_root()}: {error.strerror}") from None
+    lock = os.open(folder, os.O_RDONLY)
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    try:
+        yield folder
+    finally:
+        with anyio.CancelScope(shield=True):
+            await anyio.to_thread.run_sync(remove, folder)
+        os.close(lock)
+
+
+async def copy_into(folder: Path, *sources: Path) -> None:
+    # In a session of its own, so that Ctrl-C reaches donegate alone and is not mistaken for a failed copy.
+    done = await anyio.run_process(["cp", "-a", *sources, folder], check=False, start_new_session=True)
+    if done.returncode != 0:
+        raise SandboxError(f"could not copy the workspace: {done.stderr.decode(errors='replace').strip()}")
+
+
+def remove(folder: Path) -> None:
+    try:
+        shutil.rmtree(folder)
+    except (OSError, RecursionError):  # read-only or very deep folders
+        if os.path.lexists(folder):
+            script = 'chmod -R u+rwX "$1"; rm -rf "$1"'
+            subprocess.run(["sh", "-c", script, "sh", folder], capture_output=True, check=False)
+
+
+@cache
+def _sweep(root: Path) -> None:
+    for folder in root.glob(f"{_PREFIX}*"):
+        with suppress(OSError):
+            lock = os.open(folder, os.O_RDONLY | os.O_NOFOLLOW | os.O_DIRECTORY)
+            try:
+                status = os.fstat(lock)
+                # A very young folder may be about to be locked.
+                if status.st_uid == os.getuid() and status.st_mtime < time.time() - 10:
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    remove(folder)
+            finally:
+                os.close(lock)

@@ -1,0 +1,136 @@
+"""Turn a recipe into a baseline once, and keep the result by its content."""
+
+import fcntl
+import hashlib
+import os
+import shutil
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import anyio
+import platformdirs
+
+from donegate.errors import SetupError
+from donegate.grading.changes import File
+from donegate.grading.protected import CACHE_NAMES, DEPENDENCY_NAMES
+from donegate.sandboxes.protocol import Recipe, Sandbox
+from donegate.sandboxes.scratch import remove, scratch_folder
+from donegate.text import shorten
+
+_LAYOUT = "1"  # part of every key: raise it when baselines are made differently
+_SETUP_TIMEOUT = 3600
+
+# Python takes a file of the same size and second for unchanged, and runs its old bytecode.
+# So no file of a baseline may be as young as the agent's first edit.
+_LONG_AGO = 1_700_000_000
+
+_IDENTITY = """\
+git config --global user.name agent
+git config --global user.email agent@localhost
+git config --global init.defaultBranch main
+"""
+_NOT_TRACKED = " ".join(f"'{name}'" for name in (*CACHE_NAMES, *DEPENDENCY_NAMES, "*.egg-info", "*.pyc"))
+_COMMIT = f"""\
+git init -q --template= .
+mkdir -p .git/info
+printf '%s\\n' {_NOT_TRACKED} >.git/info/exclude
+find . -maxdepth 3 -name pyvenv.cfg | sed -n 's|^\\.\\(/.*/\\)pyvenv.cfg|\\1|p' >>.git/info/exclude
+git add -A
+git -c gc.auto=0 commit -q --no-verify --allow-empty -m 'Initial commit' $amend
+git reflog expire --expire=now --all
+git gc -q --prune=now
+"""
+# What the setup leaves goes into the one commit, unless the setup has made a history of its own.
+_COMMIT_SETUP = f"""\
+if [ -e .git ]; then
+  [ "$(git log --format=%ae%s 2>&1)" = 'agent@localhostInitial commit' ] || exit 0
+  amend=--amend
+fi
+{_COMMIT}"""
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("DONEGATE_CACHE_DIR") or platformdirs.user_cache_dir("donegate")).resolve()
+
+
+def key(recipe: Recipe, context: Iterable[str]) -> str:
+    return hashlib.sha256(repr([_LAYOUT, recipe.digest, *context]).encode()).hexdigest()[:32]
+
+
+async def cached(name: str, recipe: Recipe, build: Callable[[Path], Awaitable[None]]) -> Path:
+    """A folder that holds `workspace` and `home`. `build` gets them with the recipe's files in place."""
+    entry = cache_folder() / "setups" / name
+    try:
+        async with exclusively(name):
+            if not entry.exists():
+                async with scratch_folder() as folder:
+                    _write_files(recipe, folder / "workspace")
+                    (folder / "home").mkdir()
+                    await build(folder)
+                    await anyio.to_thread.run_sync(_store, folder, entry)
+    except OSError as error:
+        raise SetupError(f"cannot store the workspace in {entry.parent}: {error}") from None
+    return entry
+
+
+@asynccontextmanager
+async def exclusively(name: str) -> AsyncIterator[None]:
+    """Against other tasks and other processes. The system frees the lock of a process that is killed."""
+    folder = cache_folder() / "locks"
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / name).open("w") as lock:
+        while True:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            except BlockingIOError:
+                await anyio.sleep(0.1)
+        yield
+
+
+async def set_up(sandbox: Sandbox, recipe: Recipe) -> None:
+    """Leave the recipe's result in the sandbox, as a git repository."""
+    await _must(sandbox, "making the git repository", _IDENTITY + (_COMMIT if recipe.files else ""))
+    if recipe.setup:
+        await _must(sandbox, "setup", recipe.setup)
+        await anyio.sleep(1.05 - time.time() % 1)  # see _LONG_AGO
+    if recipe.setup or not recipe.files:
+        await _must(sandbox, "making the git repository", _COMMIT_SETUP)
+
+
+async def _must(sandbox: Sandbox, what: str, script: str) -> None:
+    done = await sandbox.run(f"set -e; {script}", timeout=_SETUP_TIMEOUT)
+    if done.exit_code != 0:
+        how = f"took over {_SETUP_TIMEOUT} s" if done.timed_out else f"failed with exit code {done.exit_code}"
+        raise SetupError(f"{what} {how}\n{shorten(done.output, 3000)}".strip())
+
+
+def _write_files(recipe: Recipe, workspace: Path) -> None:
+    workspace.mkdir()
+    for path, file in recipe.files.items():
+        _write(workspace / path, file)
+
+
+def _write(path: Path, file: File) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if file.is_folder:
+        path.mkdir(exist_ok=True)
+    elif file.is_link:
+        path.symlink_to(os.fsdecode(file.data))
+    else:
+        path.write_bytes(file.data)
+        path.chmod(file.mode & 0o777)
+        os.utime(path, (_LONG_AGO, _LONG_AGO))
+
+
+def _store(folder: Path, entry: Path) -> None:
+    for leftover in ("tmp", "home/.cache/pip", "home/.npm/_cacache", "home/.npm/_logs"):
+        remove(folder / leftover)
+    partial = entry.with_suffix(".partial")
+    remove(partial)
+    partial.mkdir(parents=True)
+    for part in folder.iterdir():
+        shutil.move(part, partial)
+    partial.rename(entry)
