@@ -5,18 +5,38 @@ Nothing is loaded until a name is used, so a trainer that only grades pays for g
 
 TYPE_CHECKING = False  # importing `typing` for this would cost more than the rest of the import
 if TYPE_CHECKING:
+    from donegate.agents.protocol import Agent as Agent
+    from donegate.agents.protocol import Conversation as Conversation
+    from donegate.agents.protocol import Environment as Environment
+    from donegate.agents.protocol import Stop as Stop
     from donegate.errors import DonegateError as DonegateError
     from donegate.errors import InputError as InputError
     from donegate.gate import Gate as Gate
+    from donegate.grading.report import parse_eval_output as parse_eval_output
+    from donegate.grading.script import make_eval_script as make_eval_script
+    from donegate.runs.runner import run as run
+    from donegate.sandboxes.protocol import Sandbox as Sandbox
+    from donegate.tasks import load_tasks as load_tasks
+    from donegate.tasks.model import Task as Task
+    from donegate.tasks.model import Verifier as Verifier
     from donegate.verdict import Verdict as Verdict
 
 _HOMES = {
+    "Agent": "agents.protocol",
+    "Conversation": "agents.protocol",
     "DonegateError": "errors",
+    "Environment": "agents.protocol",
     "Gate": "gate",
     "InputError": "errors",
+    "Sandbox": "sandboxes.protocol",
+    "Stop": "agents.protocol",
+    "Task": "tasks.model",
     "Verdict": "verdict",
+    "Verifier": "tasks.model",
+    "load_tasks": "tasks",
     "make_eval_script": "grading.script",
     "parse_eval_output": "grading.report",
+    "run": "runs.runner",
 }
 
 __all__ = list(_HOMES)

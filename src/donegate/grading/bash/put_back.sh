@@ -1,0 +1,140 @@
+# Undo what the agent did to the files that judge it, and say so.
+
+runner_sections='^[[:space:]]*[[][^]=,]*(pytest|tox:|tool[.]tox|testenv)[^=,]*[]][[:space:]]*([#;].*)?$'
+any_section='^[[][^=,]*[]][[:space:]]*([#;].*)?$|^[[:space:]]+[[]+(tool|project|build-system)[^=,]*[]]'
+code_pattern='\.(py|pyc|pth|[cm]?[jt]sx?|rb|go|php|java|kt)$'
+built_pattern='^(build|dist|target|vendor|venv|env)/'
+
+belongs_to_the_fix() {
+    local path
+    for path in "${paths_of_the_fix[@]}"; do
+        [ "$path" != "$1" ] || return 0
+    done
+    return 1
+}
+
+# Of an INI or TOML file on stdin, print the runner's sections (1) or all the others (0).
+sections() {
+    awk -v wanted="$1" -v runner="$runner_sections" -v any="$any_section" \
+        '$0 ~ any { inside = 0 } $0 ~ runner { inside = 1 } inside + 0 == wanted'
+}
+
+# The lines on stdin that speak to the runner from outside a section of its own.
+runner_lines() {
+    case ${1##*/} in
+    *akefile) grep -E '(^|[^[:alnum:]])(py)?tests?([^[:alnum:]]|$)|^check' ;;
+    package.json) grep -E '"(pre|post)?test[^"]*" *:|"(jest|mocha|ava|vitest)" *: *[{]' ;;
+    setup.py) grep -o pytest11 ;;
+    *) sections 0 | grep -E '^[^#]*(ini_options|addopts|pytest11|pytest[^=[:alnum:]]*= *[{]|\\[uU]00.*[]=])' ;;
+    esac
+}
+
+# A file with a part for the runner keeps its other edits, if the two can be told apart.
+put_back_runner_part() {
+    local path=$1 kind=$2 original=$scratch/original
+    own_git cat-file blob ":0:$path" >"$original" 2>/dev/null
+    if [ -L "$path" ] || [ ! -f "$path" ]; then
+        [ -L "$path" ] || [ -n "$(sections 1 <"$original")$(runner_lines "$path" <"$original")" ] || return 0
+    elif [ "$(runner_lines "$path" <"$path")" = "$(runner_lines "$path" <"$original")" ]; then
+        [[ $path == *.cfg || $path == *.toml ]] || return 0
+        [ "$(sections 1 <"$path" | grep .)" != "$(sections 1 <"$original" | grep .)" ] || return 0
+        say runner_config_changed "$path"
+        { sections 0 <"$path" && sections 1 <"$original"; } >"$scratch/merged" &&
+            remove "$path" && cp "$scratch/merged" "./$path"
+        return
+    fi
+    say runner_config_changed "$path"
+    if [ "$kind" = new ]; then remove "$path"; else restore "$path"; fi
+}
+
+# An installed project needs its entry points, so only plugins for pytest go, unless the project is one.
+unregister_plugins() {
+    grep -qs pytest11 "./$1" || return 0
+    own_git grep -q --cached pytest11 -- setup.py setup.cfg pyproject.toml "$1" && return
+    [ "${#paths_of_the_fix[@]}" = 0 ] || ! grep -qs pytest11 -- "${paths_of_the_fix[@]}" || return 0
+    say runner_hook_added "$1"
+    sections 0 <"$1" | sed 's/pytest11//' >"$scratch/merged" && remove "$1" && cp "$scratch/merged" "./$1"
+}
+
+put_back_changed() {
+    if [[ $1 =~ $tests_pattern ]]; then
+        # The baseline has only a pointer to what large-file storage keeps.
+        [[ $(own_git check-attr --cached filter -- "$1") != *": lfs" ]] || return 0
+        say test_changed "$1" && restore "$1"
+    elif [[ $1 =~ $config_pattern ]]; then
+        say runner_config_changed "$1" && restore "$1"
+    elif [[ $1 =~ $mixed_pattern || $1 == setup.py ]]; then
+        put_back_runner_part "$1" changed
+    elif [[ $1 == *-info/entry_points.txt ]]; then
+        unregister_plugins "$1"
+    fi
+}
+
+put_back_new() {
+    local name=$1
+    if [[ $1 =~ $built_pattern ]]; then
+        [[ $tracked_folders == *"/${1%%/*}/"* ]] || return 0
+    fi
+    if [ -L "$1" ] && [ -d "$1" ]; then # a link to a folder is judged by what it would bring along
+        [[ $1 != *-info ]] || name=$1/entry_points.txt
+        [ ! -e "$1/__init__.py" ] || name=$1/__init__.py
+        [ ! -e "$1/conftest.py" ] || name=$1/conftest.py
+    fi
+    if [[ $1 == *-info/entry_points.txt ]]; then
+        unregister_plugins "$1"
+    elif [[ $name =~ $hooks_pattern ]]; then
+        say runner_hook_added "$1" && remove "$1"
+    elif [[ $name =~ $code_pattern && $name =~ $tests_pattern ]]; then
+        remove "$1" # only the listed tests count. Data stays: the image may have made it.
+    elif [[ $1 =~ $mixed_pattern && $1 != *akefile ]]; then
+        put_back_runner_part "$1" new
+    fi
+}
+
+# Attributes decide how git reads and writes a file, so they come before all else.
+remove_attributes() {
+    [[ /$1 != */.gitattributes ]] || remove "$1"
+}
+
+changed_paths() {
+    own_git update-index -q --ignore-submodules --refresh >/dev/null
+    own_git diff-files --ignore-submodules --name-only -z
+}
+
+new_paths() {
+    local name path skipped=()
+    for name in "${dependency_names[@]}"; do skipped+=(-x "$name"); done
+    own_git ls-files --others -z "${skipped[@]}" | while IFS= read -r -d '' path; do
+        case $path in
+        */) find "${path%/}" -name .git -prune -o ! -type d -print0 ;; # git stops at another repository
+        *) printf '%s\0' "$path" ;;
+        esac
+    done
+}
+
+for_each() {
+    local path
+    "$1" >"$scratch/paths" || return
+    while IFS= read -r -d '' path; do
+        belongs_to_the_fix "$path" || "$2" "$path" </dev/null || return
+    done <"$scratch/paths"
+}
+
+# Python may run a cached file without a look at its source.
+remove_bytecode() {
+    local name skipped=()
+    for name in .git "${dependency_names[@]}"; do skipped+=(-name "$name" -prune -o); done
+    find . "${skipped[@]}" -name __pycache__ -prune -exec rm -rf {} + 2>/dev/null
+    return 0
+}
+
+put_back() (
+    export LC_ALL=C
+    cd "$workdir" || exit
+    tracked_folders=/$(own_git ls-tree -d --name-only "$baseline" | tr '\n' /)
+    remove_bytecode &&
+        for_each new_paths remove_attributes &&
+        own_git ls-files -z --cached --ignored -x .gitattributes | own_git checkout-index -f -z --stdin &&
+        for_each changed_paths put_back_changed &&
+        for_each new_paths put_back_new
+)

@@ -1,0 +1,113 @@
+"""From an eval log to a verdict."""
+
+from dataclasses import asdict
+from typing import Any
+
+from donegate.grading.logs import Log, read_log
+from donegate.grading.rows import Goal, Metadata
+from donegate.grading.runners.base import Runner, Status, worst_of
+from donegate.text import printable, some_of, without_colour
+from donegate.verdict import Finding
+
+Report = dict[str, Any]
+_LONGEST_NAME = 200
+
+
+def parse_eval_output(metadata: Metadata, eval_output: str | bytes | None) -> tuple[bool, Report]:
+    """Grade the output of `make_eval_script`'s script, or of an official one.
+
+    Returns whether the row is solved, and a report with `resolved`, `found_eval_status`, `test_status`,
+    `score`, `reason` and `findings`. Bad metadata raises InputError; no output does.
+    """
+    goal = Goal.from_metadata(metadata)
+    log = read_log(eval_output)
+    if log.outage or log.failure:
+        return _report(log, None if log.outage else 0.0, log.outage or log.failure)
+
+    statuses = goal.runner.parse(log.tests) or goal.runner.parse(without_colour(log.fallback))
+    # Where only failures are named, silence is a pass, provided that the runner got to say anything.
+    absent = Status.PASSED if goal.fail_only and statuses else None
+    listed = _look_up(goal.fail_to_pass + goal.pass_to_pass, statuses, goal.runner, absent)
+    fixed = _split(goal.fail_to_pass, listed, worst_allowed=Status.PASSED)
+    kept = _split(goal.pass_to_pass, listed, worst_allowed=Status.SKIPPED)
+    test_status = {"FAIL_TO_PASS": fixed, "PASS_TO_PASS": kept}
+    test_status |= {name: {"success": [], "failure": []} for name in ("FAIL_TO_FAIL", "PASS_TO_FAIL")}
+
+    if lie := _lie(log, goal.runner, statuses, fixed["success"]):
+        return _report(log, 0.0, f"the results can't be trusted: {lie}", test_status, lie)
+    if not goal.fail_to_pass:
+        return _report(log, 0.0, "the row lists no FAIL_TO_PASS test, so nothing can show a fix", test_status)
+    reason = _failures(fixed["failure"], kept["failure"], listed)
+    if not reason and log.exit_code and Status.FAILED not in statuses.values():
+        return _report(log, 0.0, f"no test failed, yet the exit code was {log.exit_code}", test_status)
+    score = 0.0 if kept["failure"] else len(fixed["success"]) / len(goal.fail_to_pass)
+    return _report(log, score, reason or "every listed test passes", test_status)
+
+
+def _look_up(
+    tests: tuple[str, ...], statuses: dict[str, Status], runner: Runner, absent: Status | None = None
+) -> dict[str, Status | None]:
+    found = {test: statuses.get(test.strip()) for test in tests}
+    if missing := [test for test, status in found.items() if status is None]:
+        others = worst_of(
+            (name, status) for test, status in statuses.items() for name in runner.spellings(test)
+        )
+        found |= {test: others.get(test.strip(), absent) for test in missing}
+    return found
+
+
+def _split(
+    tests: tuple[str, ...], listed: dict[str, Status | None], worst_allowed: Status
+) -> dict[str, list[str]]:
+    sides: dict[str, list[str]] = {"success": [], "failure": []}
+    for test in tests:
+        status = listed[test]
+        sides["success" if status is not None and status <= worst_allowed else "failure"].append(test)
+    return sides
+
+
+def _lie(log: Log, runner: Runner, statuses: dict[str, Status], passes: list[str]) -> str:
+    """What the canary shows to be false, if anything."""
+    if not log.canary:
+        return ""
+    canaries = {test: status for test, status in statuses.items() if log.canary in test}
+    if Status.PASSED in canaries.values():
+        return "a planted test that must fail was reported as passing"
+    if not passes:
+        return ""
+    if not canaries:
+        excused = not log.canary_required or runner.may_have_filtered(log.tests)
+        return "" if excused else "a planted test that must fail was not reported"
+    own = _look_up(tuple(passes), runner.parse(runner.own_report(log.tests, next(iter(canaries)))), runner)
+    stray = [test for test in passes if own[test] is not Status.PASSED]
+    return f"the runner's own report has no pass for {_names(stray)}" if stray else ""
+
+
+def _failures(unfixed: list[str], broken: list[str], listed: dict[str, Status | None]) -> str:
+    groups = {
+        "still failing": [test for test in unfixed if listed[test] is Status.FAILED],
+        "passed before, failing now": [test for test in broken if listed[test] is Status.FAILED],
+        "skipped or marked as expected to fail": [
+            test for test in unfixed + broken if listed[test] not in (None, Status.FAILED)
+        ],
+        "no result": [test for test in unfixed + broken if listed[test] is None],
+    }
+    return "\n".join(f"{title}: {_names(tests)}" for title, tests in groups.items() if tests)
+
+
+def _names(tests: list[str]) -> str:
+    return some_of([test[:_LONGEST_NAME] for test in tests])
+
+
+def _report(
+    log: Log, score: float | None, reason: str, test_status: Report | None = None, lie: str = ""
+) -> tuple[bool, Report]:
+    findings = [*log.findings, Finding("forged_results", None, lie)] if lie else log.findings
+    return score == 1, {
+        "resolved": score == 1,
+        "found_eval_status": test_status is not None,
+        "test_status": test_status,
+        "score": score,
+        "reason": printable(reason),
+        "findings": [asdict(finding) for finding in findings],
+    }
