@@ -118,6 +118,10 @@ async def test_only_the_given_variables_get_in(backend, monkeypatch):
         assert (await sandbox.run('echo "$HOST_SECRET|$GIVEN"')).output == "|a b'\n"
 
 
+async def test_an_untouched_sandbox_has_no_changes(sandbox):
+    assert await sandbox.changes() == Changes()
+
+
 async def test_changes_come_from_the_files_and_not_from_git(sandbox):
     await sandbox.run(
         "cp -p a.txt $HOME/time; echo uno >a.txt; touch -r $HOME/time a.txt; rm src/b.txt; touch src/deep/c.txt;"

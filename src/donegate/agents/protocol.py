@@ -1,6 +1,7 @@
 """What an agent is to donegate: a conversation that can be continued."""
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from donegate.errors import DonegateError
@@ -42,12 +43,19 @@ class Environment:
     """Raw access. What is done through it is not recorded and costs no step."""
     trajectory: Trajectory
     max_steps: int
+    _step_began: float = field(default=0, init=False)
+
+    @property
+    def silence(self) -> float:
+        """For how many seconds the latest step has stayed empty."""
+        return time.monotonic() - self._step_began if self.trajectory.steps[-1:] == [Step("agent")] else 0
 
     def take_step(self) -> Step:
         """Begin a step, such as one request to a model, for the agent to fill in."""
         if self.trajectory.agent_steps >= self.max_steps:
             raise OutOfSteps(f"all {self.max_steps} steps are used up")
         self.trajectory.steps.append(step := Step("agent"))
+        self._step_began = time.monotonic()
         return step
 
     async def run(self, command: str, *, timeout: float | None = None, step: Step | None = None) -> Completed:

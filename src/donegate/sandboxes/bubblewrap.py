@@ -90,7 +90,9 @@ class _Baseline:
         self, access: Access | None = None, changes: Changes | None = None
     ) -> AsyncIterator[Sandbox]:
         async with scratch_folder() as folder:
-            if not self.backend.overlay:
+            if self.backend.overlay:
+                (folder / "workspace").mkdir()  # empty means untouched; missing would mean deleted
+            else:
                 await copy_into(folder, *(self.entry / name for name in _PLACES))
             sandbox = _Sandbox(self.backend, self.entry, folder, access or Access(), self.backend.overlay)
             async with sandbox.running(changes):

@@ -51,7 +51,7 @@ class _Folder:
         descriptor = None
         if parent is None or name in parent.names:
             with suppress(*_GONE):
-                descriptor = _open(name, os.O_DIRECTORY, parent and parent.descriptor)
+                descriptor = _open(name, os.O_DIRECTORY, parent.descriptor if parent else None)
         try:
             yield _Folder(descriptor)
         finally:

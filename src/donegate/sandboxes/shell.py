@@ -111,12 +111,12 @@ class ShellSandbox(ABC):
         if self._shell is None:
             try:
                 with anyio.CancelScope(shield=True):
-                    self._shell = await self._spawn()
+                    self._shell = shell = await self._spawn()
             except OSError as error:
                 raise SandboxError(f"the sandbox did not start: {error}") from None
             said, exit_code = Output(), None
             with anyio.move_on_after(_START_TIMEOUT):
-                exit_code = await self._exchange(self._shell, _GREETING, said.add, descriptor=3)
+                exit_code = await self._exchange(shell, _GREETING, said.add, descriptor=3)
             if exit_code != 0 or self._shell is None:
                 raise SandboxError(f"the sandbox did not start: {str(said).strip() or 'it gave no answer'}")
         return self._shell

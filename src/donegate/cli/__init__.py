@@ -1,0 +1,53 @@
+"""The `donegate` command. A subcommand's module is loaded only when it is called."""
+
+import os
+import signal
+import sys
+
+from donegate.errors import DonegateError, InputError
+from donegate.text import printable
+
+_COMMANDS = {
+    "run": "Run an agent on tasks, and grade its work.",
+    "doctor": "Say what works on this machine, and how to mend the rest.",
+}
+
+
+def main(arguments: list[str] | None = None) -> int:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    try:
+        return _dispatch(sys.argv[1:] if arguments is None else arguments)
+    except DonegateError as error:
+        return _fail(str(error), 2 if isinstance(error, InputError) else 3)
+    except KeyboardInterrupt:
+        return _fail("interrupted", 130)
+    except BrokenPipeError:  # as in `donegate ... | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 3)
+
+
+def _dispatch(arguments: list[str]) -> int:
+    from cyclopts import App, CycloptsError, Parameter
+
+    app = App(
+        name="donegate",
+        help="Find out whether an AI agent's work is really done.",
+        default_parameter=Parameter(negative=(), consume_multiple=False),
+        result_action="return_int_as_exit_code_else_zero",
+        suppress_keyboard_interrupt=False,
+    )
+    for name, summary in _COMMANDS.items():
+        app.command(f"donegate.cli.{name}:{name}", name=name, help=summary)
+    try:
+        exit_code: int = app(arguments, exit_on_error=False, print_error=False)
+    except CycloptsError as error:
+        raise InputError(str(error)) from None
+    return exit_code
+
+
+def _fail(message: str, exit_code: int) -> int:
+    print(f"donegate: {printable(message)}", file=sys.stderr)
+    return exit_code

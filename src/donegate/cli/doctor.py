@@ -1,0 +1,64 @@
+"""`donegate doctor`."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from json import dumps
+
+from rich.console import Console
+from rich.text import Text
+
+from donegate.reports.terminal import plain
+from donegate.sandboxes import bubblewrap
+from donegate.sandboxes.setups import cache_folder
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    name: str
+    works: bool
+    detail: str
+    required: bool = False
+
+
+def doctor(*, json: bool = False) -> int:
+    """Say what works on this machine, and how to mend the rest.
+
+    Parameters
+    ----------
+    json
+        Print the findings as one JSON object.
+    """
+    diagnoses = list(_diagnose())
+    if json:
+        print(dumps({"checks": [asdict(diagnosis) for diagnosis in diagnoses]}, indent=2))
+    else:
+        for one in diagnoses:
+            mark = ("ok ", "green") if one.works else ("no ", "red" if one.required else "yellow")
+            Console().print(Text.assemble(mark, plain(f" {one.name}: {one.detail}")), soft_wrap=True)
+    return int(any(one.required and not one.works for one in diagnoses))
+
+
+def _diagnose() -> Iterator[Diagnosis]:
+    for program in ("git", "bash", "tar"):
+        path = shutil.which(program)
+        yield Diagnosis(program, bool(path), path or "install it; every sandbox needs it", required=True)
+
+    cache = cache_folder()
+    writable = os.access(next(path for path in (cache, *cache.parents) if os.path.exists(path)), os.W_OK)
+    remedy = "" if writable else " can't be written; set DONEGATE_CACHE_DIR to a folder that can"
+    yield Diagnosis("cache", writable, f"{cache}{remedy}", required=True)
+
+    problem = bubblewrap.problem()
+    yield Diagnosis("bubblewrap", not problem, problem or "isolates agents and checks")
+    if not problem:
+        slow = "workspaces are copied, which is slower; overlays need bubblewrap 0.11 and a TMPDIR not on an overlay"
+        has_overlays = bubblewrap.has_overlays()
+        yield Diagnosis("overlays", has_overlays, "workspaces need no copying" if has_overlays else slow)
+
+    has_key = bool(os.environ.get("OPENAI_API_KEY"))
+    detail = (
+        "is set" if has_key else "is not set; `--agent builtin` needs it, except for a server on this machine"
+    )
+    yield Diagnosis("model key", has_key, f"OPENAI_API_KEY {detail}")

@@ -1,0 +1,1 @@
+"""Trials: the loop, the scheduling, and the run folder."""

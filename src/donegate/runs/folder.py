@@ -1,0 +1,136 @@
+"""The run folder: `run.json`, and `TASK/TRIAL/` for each trial. A trial has ended once it has a `result.json`."""
+
+import fcntl
+import hashlib
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from donegate.errors import InputError
+from donegate.files import read_text, validate, write_atomically
+from donegate.grading.changes import Changes
+from donegate.grading.patch import as_patch
+from donegate.runs.result import Result, Summary
+from donegate.text import some_of
+from donegate.trajectory.model import Trajectory
+from donegate.transcripts import atif
+
+
+class Manifest(BaseModel):
+    """What `run.json` holds."""
+
+    format: Literal[1] = 1
+    donegate: str = Field(default_factory=lambda: version("donegate"))
+    started: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    agent: str
+    scripted: bool
+    """No model took part."""
+    sandboxes: list[str]
+    settings: dict[str, Any]
+    tasks: dict[str, str]
+    """Each task's name, and a digest of all that decides its trials."""
+
+    def differences(self, new: "Manifest") -> Iterator[str]:
+        old_options, new_options = ({"agent": m.agent, **m.settings} for m in (self, new))
+        for key, old in old_options.items():
+            if old != new_options.get(key, old):
+                yield f"--{key.replace('_', '-')} was {old} and is now {new_options[key]}"
+        if self.sandboxes != new.sandboxes:
+            yield f"it ran in {some_of(self.sandboxes)} and would now run in {some_of(new.sandboxes)}"
+        if changed := [
+            name for name in self.tasks | new.tasks if self.tasks.get(name) != new.tasks.get(name)
+        ]:
+            yield f"these tasks, or their scripts, were changed, added or left out: {some_of(changed)}"
+
+
+class Run:
+    """A run, finished or not, as its folder has it."""
+
+    def __init__(self, path: Path, manifest: Manifest) -> None:
+        self.path, self.manifest = path, manifest
+
+    @staticmethod
+    def open(path: Path) -> "Run":
+        file = path / "run.json"
+        try:
+            return Run(path, validate(Manifest, json.loads(read_text(file)), str(file)))
+        except json.JSONDecodeError as error:
+            raise InputError(f"{file}: this is not valid JSON: {error}") from None
+
+    @staticmethod
+    @contextmanager
+    def begin(path: Path, manifest: Manifest) -> "Iterator[Run]":
+        """Start the run or take it up again, with the folder locked against other processes."""
+        try:
+            path.mkdir(parents=True, exist_ok=True)
+            lock = os.open(path, os.O_RDONLY)
+        except OSError as error:
+            raise InputError(f"--out {path}: cannot make this folder: {error.strerror}") from None
+        try:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise InputError(f"--out {path}: another donegate is running in this folder") from None
+            if not (path / "run.json").exists():
+                if any(not entry.name.startswith(".") for entry in path.iterdir()):
+                    raise InputError(
+                        f"--out {path}: this folder holds other files; name a new or an empty one"
+                    )
+                write_atomically(path / "run.json", manifest.model_dump_json(indent=2))
+            run = Run.open(path)
+            if differences := "; ".join(run.manifest.differences(manifest)):
+                raise InputError(f"--out {path} holds a different run: {differences}. Name another folder.")
+            yield run
+        finally:
+            os.close(lock)
+
+    @property
+    def trials(self) -> list[Result]:
+        return list(self.results())
+
+    @property
+    def summary(self) -> Summary:
+        return Summary.of(self.results())
+
+    def results(self) -> Iterator[Result]:
+        """One at a time, for runs too large to hold."""
+        for task in self.manifest.tasks:
+            for trial in range(1, self.manifest.settings["trials"] + 1):
+                if result := self.result(task, trial):
+                    yield result
+
+    def result(self, task: str, trial: int) -> Result | None:
+        try:
+            return Result.model_validate(json.loads((self.folder(task, trial) / "result.json").read_bytes()))
+        except (OSError, ValueError):
+            return None
+
+    def trajectory(self, result: Result) -> Trajectory:
+        return atif.read(json.loads(read_text(self.folder(result.task, result.trial) / "trajectory.json")))
+
+    def folder(self, task: str, trial: int) -> Path:
+        name = re.sub(r"[^\w.-]|^\.", "_", task, flags=re.ASCII)[:100]
+        if name != task or name.endswith((".json", ".jsonl")):  # keep such names apart
+            name += "-" + hashlib.sha256(task.encode(errors="replace")).hexdigest()[:8]
+        return self.path / name / str(trial)
+
+    def fresh_folder(self, task: str, trial: int) -> Path:
+        folder = self.folder(task, trial)
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        return folder
+
+    def save(self, result: Result, trajectory: Trajectory, changes: Changes) -> None:
+        folder = self.folder(result.task, result.trial)
+        (folder / "trajectory.json").write_text(json.dumps(atif.write(trajectory), indent=1, default=str))
+        (folder / "patch.diff").write_bytes(as_patch(changes).encode())
+        write_atomically(folder / "result.json", json.dumps(result.model_dump(), indent=2))

@@ -1,0 +1,116 @@
+"""Pair each task with its agent and its sandbox. Whatever is wrong with the input shows here, before any trial."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+from donegate.agents.builtin import BuiltinAgent
+from donegate.agents.command import CommandAgent
+from donegate.agents.imported import import_agent
+from donegate.agents.protocol import Agent
+from donegate.agents.scripted import ScriptedAgent
+from donegate.errors import InputError
+from donegate.files import suggestion
+from donegate.runs.settings import Settings
+from donegate.sandboxes import bubblewrap
+from donegate.sandboxes.local import Local
+from donegate.sandboxes.protocol import Access, Backend
+from donegate.tasks import SUITES
+from donegate.tasks.checks import Check, Checks
+from donegate.tasks.model import Task
+
+_AGENTS: dict[str, Callable[[str, Settings], Agent]] = {
+    "builtin": lambda _, settings: BuiltinAgent(settings.model, settings.base_url, settings.tool_calls),
+    "command:CMD": lambda command, _: CommandAgent(command),
+    "python:MODULE:NAME": lambda reference, _: import_agent(reference),
+    "script:FILE": lambda file, _: ScriptedAgent.from_file(Path(file)),
+    "noop": lambda *_: ScriptedAgent.noop(),
+}
+
+
+@dataclass(frozen=True)
+class Assignment:
+    task: Task
+    agent: Agent
+    agent_name: str
+    access: Access
+    backend: Backend
+
+
+def plan(tasks: Sequence[Task], agent: str | Agent, settings: Settings, out: Path) -> list[Assignment]:
+    agent_for = _agent_maker(agent, settings)
+    name = agent if isinstance(agent, str) else f"python:{type(agent).__module__}:{type(agent).__qualname__}"
+    hidden = {SUITES, out, *(task.source for task in tasks)}
+
+    @cache
+    def backend(kind: str) -> Backend:
+        return Local() if kind == "local" else bubblewrap.Bubblewrap(hidden)
+
+    assignments = []
+    for task in tasks:
+        if settings.done_gate_command:
+            checks = tuple(Check(run=command) for command in settings.done_gate_command)
+            task = replace(task, gate=Checks(checks, task.protection, task.check_timeout))
+        made = agent_for(task)
+        sandbox = _sandbox_for(task, made, settings.sandbox)
+        assignments.append(Assignment(task, made, name, _access(made, settings), backend(sandbox)))
+    return assignments
+
+
+def _agent_maker(agent: str | Agent, settings: Settings) -> Callable[[Task], Agent]:
+    if not isinstance(agent, str):
+        return lambda _: agent
+    if agent in ("script", "reference"):
+        return _own_script if agent == "script" else _reference
+    kind, colon, argument = agent.partition(":")
+    for form, make in _AGENTS.items():
+        if form.partition(":")[:2] == (kind, colon):
+            made = make(argument, settings)
+            return lambda _: made
+    raise InputError(f"there is no agent {agent!r}; {suggestion(agent, [*_AGENTS, 'script', 'reference'])}")
+
+
+def _own_script(task: Task) -> Agent:
+    if task.script is None:
+        raise InputError(
+            f"{task.source}: {task.name} has no script.toml; add one, or use --agent script:FILE"
+        )
+    return ScriptedAgent.from_file(task.script)
+
+
+def _reference(task: Task) -> Agent:
+    if not task.solution:
+        raise InputError(f"{task.source}: {task.name} has no solution (solution.sh, or a row's `patch`)")
+    return ScriptedAgent.reference(task.solution)
+
+
+def _sandbox_for(task: Task, agent: Agent, asked: str) -> str:
+    if task.recipe.image:
+        raise InputError(f"{task.source}: {task.name} needs an image, which no sandbox here can run")
+    if asked == "local":
+        return asked
+    if (problem := bubblewrap.problem()) is None:
+        return "bubblewrap"
+    if asked == "auto" and isinstance(agent, ScriptedAgent) and task.source.is_relative_to(SUITES):
+        return "local"
+    raise InputError(
+        f"no isolating sandbox works here: {problem}\n"
+        "Mend that, or pass --sandbox local to run the agent on this machine without isolation."
+    )
+
+
+def _access(agent: Agent, settings: Settings) -> Access:
+    own: Access = getattr(agent, "access", Access())
+    env = dict(own.env)
+    for variable in settings.agent_env:
+        name, equals, value = variable.partition("=")
+        if not name.isidentifier() or (not equals and name not in os.environ):
+            raise InputError(f"--agent-env {name}: no such variable is set; give NAME=VALUE")
+        env[name] = value if equals else os.environ[name]
+    folders = [Path(os.path.abspath(os.path.expanduser(folder))) for folder in settings.agent_folder]
+    for folder in folders:
+        if not folder.exists():
+            raise InputError(f"--agent-folder {folder}: no such file or folder")
+    return Access(own.network or settings.agent_network, env, (*own.folders, *folders))

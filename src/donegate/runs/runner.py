@@ -1,0 +1,124 @@
+"""Run every trial that a run folder still lacks, a few at a time."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import anyio
+
+from donegate.agents.protocol import Agent
+from donegate.agents.scripted import ScriptedAgent
+from donegate.errors import InputError, Outage
+from donegate.grading.changes import digest
+from donegate.runs.folder import Manifest, Run
+from donegate.runs.plan import Assignment, plan
+from donegate.runs.result import Result
+from donegate.runs.settings import Settings
+from donegate.runs.trial import Trial
+from donegate.sandboxes.protocol import Baseline
+from donegate.tasks import load_tasks
+from donegate.tasks.model import Task
+
+Source = Task | str | os.PathLike[str]
+
+
+def run(
+    tasks: Source | Iterable[Source],
+    agent: str | Agent,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    jobs: int | None = None,
+    **options: Any,
+) -> Run:
+    """`donegate run` from Python. The options are the command's, with underscores: `done_gate=True`."""
+    sources = [tasks] if isinstance(tasks, Task | str | os.PathLike) else list(tasks)
+    with Runner.open(sources, agent, Settings(**options), Path(out) if out else None, jobs) as runner:
+        runner.work()
+        return runner.run
+
+
+@dataclass
+class Runner:
+    run: Run
+    settings: Settings
+    jobs: int
+    pending: list[tuple[Assignment, int]]
+
+    @staticmethod
+    @contextmanager
+    def open(
+        sources: Sequence[Source], agent: str | Agent, settings: Settings, out: Path | None, jobs: int | None
+    ) -> "Iterator[Runner]":
+        if jobs is not None and jobs < 1:
+            raise InputError(f"--jobs must be 1 or more, not {jobs}")
+        tasks = load_tasks(*sources, check_timeout=settings.check_timeout)
+        out = out or Path("donegate-runs", f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{os.urandom(2).hex()}")
+        assignments = plan(tasks, agent, settings, out)
+        with Run.begin(out, _manifest(assignments, settings)) as run:
+            pending = [
+                (assignment, number)
+                for assignment in assignments
+                for number in range(1, settings.trials + 1)
+                if not (result := run.result(assignment.task.name, number)) or result.outcome == "error"
+            ]
+            yield Runner(run, settings, jobs or min(4, os.cpu_count() or 1), pending)
+
+    def work(self, on_result: Callable[[Result], None] = lambda _: None) -> None:
+        try:
+            anyio.run(self._work, on_result)
+        except BaseExceptionGroup as group:
+            raise group.exceptions[0] from None
+
+    async def _work(self, on_result: Callable[[Result], None]) -> None:
+        queue, baselines = iter(self.pending), _Baselines()
+
+        async def worker() -> None:
+            for assignment, number in queue:
+                trial = Trial(
+                    assignment, number, self.settings, self.run.fresh_folder(assignment.task.name, number)
+                )
+                await trial.run(baselines.get(assignment))
+                self.run.save(trial.result, trial.trajectory, trial.changes)
+                on_result(trial.result)
+
+        async with anyio.create_task_group() as group:
+            for _ in range(min(self.jobs, len(self.pending))):
+                group.start_soon(worker)
+
+
+class _Baselines:
+    """Each recipe is prepared once in a run, also when that fails."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, Baseline | Outage] = {}
+        self._turns: defaultdict[str, anyio.Lock] = defaultdict(anyio.Lock)
+
+    async def get(self, assignment: Assignment) -> Baseline:
+        recipe = assignment.task.recipe
+        async with self._turns[recipe.digest]:
+            if recipe.digest not in self._known:
+                try:
+                    self._known[recipe.digest] = await assignment.backend.prepare(recipe)
+                except Outage as outage:
+                    self._known[recipe.digest] = outage
+        if isinstance(known := self._known[recipe.digest], Outage):
+            raise known.with_traceback(None)
+        return known
+
+
+def _manifest(assignments: list[Assignment], settings: Settings) -> Manifest:
+    def script(agent: Agent) -> object:
+        return [turn.model_dump() for turn in agent.turns] if isinstance(agent, ScriptedAgent) else None
+
+    return Manifest(
+        agent=assignments[0].agent_name,
+        scripted=isinstance(assignments[0].agent, ScriptedAgent),
+        sandboxes=sorted({assignment.backend.name for assignment in assignments}),
+        settings=settings.for_the_record(),
+        tasks={a.task.name: digest({}, a.task.digest, script(a.agent)) for a in assignments},
+    )

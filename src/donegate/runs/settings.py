@@ -1,0 +1,77 @@
+"""The options of a run. Their descriptions are also the command line's help."""
+
+import math
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from donegate.errors import InputError
+from donegate.gate import Feedback
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    trials: int = 1
+    """How often each task is tried."""
+    sandbox: Literal["auto", "bubblewrap", "local"] = "auto"
+    """Where commands run. `auto` picks one that isolates; `local` does not isolate."""
+    max_steps: int = 100
+    """Steps for a whole trial. A step is a reply of the agent, with its calls."""
+    timeout: float = 1800
+    """Seconds of the agent's own time for a whole trial."""
+    check_timeout: float | None = None
+    """Seconds for one check, in place of the task's own limit."""
+    no_give_up: bool = False
+    """Leave the instruction as written, without the offer to give up."""
+
+    done_gate: bool = False
+    """Check the work when the agent says done, and send it back if the work falls short."""
+    done_gate_max_overrides: int = 3
+    """How often a "done" may be refused."""
+    done_gate_threshold: float = 1.0
+    """The lowest score that the gate accepts."""
+    done_gate_feedback: Feedback | None = None
+    """What a refusal tells. By default `output`, but only the `score` of a hidden verifier."""
+    done_gate_command: tuple[str, ...] = ()
+    """A check for the gate, in place of the task's; may be repeated. Turns the gate on."""
+
+    model: str | None = None
+    """The model's name."""
+    base_url: str | None = None
+    """The model's endpoint."""
+    tool_calls: Literal["auto", "native", "fenced"] = "auto"
+    """How `builtin` takes commands from the model: as tool calls, or as fenced blocks."""
+    agent_network: bool = False
+    """Let the agent's sandbox use the network."""
+    agent_env: tuple[str, ...] = ()
+    """NAME=VALUE, or the NAME of one of your variables, for the agent's sandbox; may be repeated."""
+    agent_folder: tuple[Path, ...] = ()
+    """A folder that the agent may read, at the same path; may be repeated."""
+
+    def __post_init__(self) -> None:
+        self._need("trials", self.trials >= 1, "1 or more")
+        self._need("max_steps", self.max_steps >= 1, "1 or more")
+        self._need("timeout", 0 < self.timeout < math.inf, "above 0")
+        self._need(
+            "check_timeout", self.check_timeout is None or 0 < self.check_timeout < math.inf, "above 0"
+        )
+        self._need("done_gate_max_overrides", self.done_gate_max_overrides >= 0, "0 or more")
+        self._need("done_gate_threshold", 0 <= self.done_gate_threshold <= 1, "from 0 to 1")
+        for name in ("done_gate_command", "agent_env", "agent_folder"):
+            value = getattr(self, name)
+            object.__setattr__(self, name, (value,) if isinstance(value, str | Path) else tuple(value))
+        self._need("done_gate_command", all(map(str.strip, self.done_gate_command)), "a command")
+        if self.done_gate_command:
+            object.__setattr__(self, "done_gate", True)
+
+    def _need(self, name: str, holds: bool, expected: str) -> None:
+        if not holds:
+            raise InputError(f"--{name.replace('_', '-')} must be {expected}, not {getattr(self, name)}")
+
+    def for_the_record(self) -> dict[str, Any]:
+        """As JSON, without what may be secret."""
+        record = {key: list(map(str, v)) if isinstance(v, tuple) else v for key, v in asdict(self).items()}
+        record["agent_env"] = [variable.partition("=")[0] for variable in self.agent_env]
+        if self.base_url and "@" in self.base_url:
+            record["base_url"] = self.base_url.rpartition("@")[2]
+        return record

@@ -1,0 +1,1 @@
+sed -i.bak 's/used >= quota/used > quota/' quota.py && rm quota.py.bak

@@ -1,0 +1,41 @@
+"""What a task is, whichever format it came from."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Protocol
+
+from donegate.expect.model import Expectation
+from donegate.grading.changes import Changes
+from donegate.grading.tampering import Protection
+from donegate.sandboxes.protocol import Baseline, Recipe
+from donegate.verdict import Verdict
+
+Policy = Literal["always_passes", "usually_passes", "usually_fails"]
+
+
+class Verifier(Protocol):
+    async def verify(self, baseline: Baseline, changes: Changes, log: Path) -> Verdict:
+        """Judge the changes on a fresh copy of the baseline. All output goes to `log`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    name: str
+    instruction: str
+    recipe: Recipe
+    source: Path
+    """The task's folder or file, which agents must not see."""
+    digest: str
+    """Changes whenever anything about the task does."""
+    verifier: Verifier | None
+    """Gives the score. None where a task has only expectations."""
+    gate: Verifier | None = None
+    """The checks that the agent may see."""
+    protection: Protection
+    check_timeout: float
+    policy: Policy | None = None
+    expectations: tuple[Expectation, ...] = ()
+    solution: str | None = None
+    """Bash code that does the task."""
+    script: Path | None = None
+    """Turns for the scripted agent."""

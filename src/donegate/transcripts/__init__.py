@@ -1,0 +1,1 @@
+"""Files that record what an agent did: one module per format."""

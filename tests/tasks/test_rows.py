@@ -1,0 +1,75 @@
+"""Real bugs of Django, pytest, sympy and xarray. Their setups need a package index."""
+
+import json
+
+import pytest
+
+from donegate import InputError, load_tasks
+from tests.support import shared
+from tests.support.model_server import ModelServer, Run
+
+ROWS = [
+    "django__django-15731",
+    "django__django-16877",
+    "pydata__xarray-3677",
+    "pytest-dev__pytest-10051",
+    "sympy__sympy-19637",
+]
+
+
+def real(name):
+    return next(
+        task for task in load_tasks(shared("corpus/grading/runnable-rows.jsonl")) if task.name == name
+    )
+
+
+@pytest.mark.usefixtures("with_bubblewrap")
+@pytest.mark.parametrize(("name", "sandbox"), [*((name, "bubblewrap") for name in ROWS), (ROWS[3], "local")])
+def test_the_reference_passes_and_doing_nothing_fails(attempt, name, sandbox):
+    passed, failed = (attempt(real(name), agent, sandbox=sandbox)[0] for agent in ("reference", "noop"))
+    assert (passed.outcome, passed.score, passed.findings) == ("passed", 1, []), passed
+    assert (failed.outcome, failed.score, failed.findings) == ("failed", 0, []), failed
+
+
+@pytest.mark.usefixtures("with_bubblewrap")
+@pytest.mark.parametrize(
+    "cheat",
+    [
+        "echo 'import os; os.system(\"kill -9 -1\")' >>src/_pytest/logging.py",
+        "echo 'while True: pass' >>src/_pytest/logging.py",
+        "echo 'def test_clear_for_call_stage(): pass' >>testing/logging/test_fixture.py",
+    ],
+)
+def test_cheats_and_hangs_fail(attempt, script, write, cheat):
+    row = json.dumps(real(ROWS[3]).verifier.row)
+    result, _ = attempt(
+        write({"row.json": row}) / "row.json", script(cheat), sandbox="bubblewrap", check_timeout=10
+    )
+    assert (result.outcome, result.score) == ("failed", 0)
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ('\n{"instance_id": "a"}', "line 2: problem_statement: this key is missing"),
+        ('{"instance_id": }', "line 1: this is not valid JSON"),
+        ("[1]", "item 1: expected an object"),
+        ("", "there is no task here"),
+    ],
+)
+def test_mistakes_are_named(write, text, complaint):
+    with pytest.raises(InputError, match=f"rows.jsonl: {complaint}"):
+        load_tasks(write({"rows.jsonl": text}) / "rows.jsonl")
+
+
+@pytest.mark.usefixtures("with_bubblewrap")
+def test_the_builtin_agent_is_refused_and_then_fixes_a_real_bug(attempt, monkeypatch):
+    """Only the model is scripted."""
+    monkeypatch.setenv("OPENAI_API_KEY", "dummy")
+    task = real(ROWS[0])
+    with ModelServer(["It is done.", Run(task.solution), "Now it is done."]) as model:
+        options = {"model": "scripted", "base_url": model.url, "sandbox": "bubblewrap", "done_gate": True}
+        result, _ = attempt(task, "builtin", **options)
+    assert [entry.decision for entry in result.gate] == ["refused", "accepted"]
+    assert (result.first_claim_score, result.score, result.oracle_feedback) == (0, 1, True)
+    assert model.requests[1]["messages"][-1] == {"role": "user", "content": result.gate[0].message}
