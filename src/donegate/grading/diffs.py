@@ -18,9 +18,7 @@ def resulting_paths(diff: str) -> list[str]:
 
 def applicable(diff: str) -> str:
     """The diff without entries that only say "Binary files differ", for which git would refuse all of it."""
-    kept = "".join(
-        part for part in _SECTION.split(diff) if not re.search(r"\nBinary files .* differ\n?", part)
-    )
+    kept = "".join(part for part in _SECTION.split(diff) if not re.search(r"\nBinary files .* differ\n?", part))
     return kept.removesuffix("\n") + "\n" if kept.strip() else ""
 
 

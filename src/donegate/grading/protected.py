@@ -12,7 +12,8 @@ TESTS = "|".join(
     [
         "^(test|testing|spec|src/test)/",
         _NAME + "(tests|__tests__|__snapshots__|__mocks__|testdata|src/test)/",
-        _NAME + rf"(test|spec)/.*\.({_SCRIPT}|rb|java|kt|php|json|snap)$",
+        # Not Java or Kotlin, where a package of the library may have such a name.
+        _NAME + rf"(test|spec)/.*\.({_SCRIPT}|rb|php|json|snap)$",
         _NAME + r"(test_[^/]*|tests|[^/]*_tests?)\.py$",
         r"^test\.(py|" + _SCRIPT + ")$",
         rf"\.(test|spec|test-d)\.{_SCRIPT}$",

@@ -51,12 +51,8 @@ CLASSIC = {
 
 # Versions that differ from their repository's line above.
 _OLD_VERSIONS = {
-    ("astropy/astropy", r"0\.\d|1\.[123]"): Recipe(
-        "pytest -rA -vv -o console_output_style=classic --tb=no", _ASTROPY
-    ),
-    ("django/django", r"[12]\.\d+"): Recipe(
-        _DJANGO, f"{_LOCALE} PYTHONIOENCODING=utf8\npython setup.py install"
-    ),
+    ("astropy/astropy", r"0\.\d|1\.[123]"): Recipe("pytest -rA -vv -o console_output_style=classic --tb=no", _ASTROPY),
+    ("django/django", r"[12]\.\d+"): Recipe(_DJANGO, f"{_LOCALE} PYTHONIOENCODING=utf8\npython setup.py install"),
     ("django/django", r"3\.\d"): Recipe(_DJANGO, f"{_MAKE_LOCALE}\n{_LOCALE}\n{_EDITABLE}"),
 }
 
@@ -72,9 +68,7 @@ _REPLACED = re.compile(
 
 
 def classic_recipe(repo: str, version: str, test_patch: str) -> Recipe:
-    older = (
-        r for (name, versions), r in _OLD_VERSIONS.items() if name == repo and re.fullmatch(versions, version)
-    )
+    older = (r for (name, versions), r in _OLD_VERSIONS.items() if name == repo and re.fullmatch(versions, version))
     recipe = next(older, CLASSIC[repo][1])
     return Recipe(with_test_files(recipe.command, test_patch), recipe.build)
 

@@ -3,10 +3,10 @@
 from dataclasses import asdict
 from typing import Any
 
-from donegate.grading.logs import Log, read_log
+from donegate.grading.logs import Log, plain, read_log
 from donegate.grading.rows import Goal, Metadata
 from donegate.grading.runners.base import Runner, Status, worst_of
-from donegate.text import printable, some_of, without_colour
+from donegate.text import printable, some_of
 from donegate.verdict import Finding
 
 Report = dict[str, Any]
@@ -24,7 +24,7 @@ def parse_eval_output(metadata: Metadata, eval_output: str | bytes | None) -> tu
     if log.outage or log.failure:
         return _report(log, None if log.outage else 0.0, log.outage or log.failure)
 
-    statuses = goal.runner.parse(log.tests) or goal.runner.parse(without_colour(log.fallback))
+    statuses = goal.runner.parse(log.tests) or goal.runner.parse(plain(log.fallback))
     # Where only failures are named, silence is a pass, provided that the runner got to say anything.
     absent = Status.PASSED if goal.fail_only and statuses else None
     listed = _look_up(goal.fail_to_pass + goal.pass_to_pass, statuses, goal.runner, absent)
@@ -49,16 +49,12 @@ def _look_up(
 ) -> dict[str, Status | None]:
     found = {test: statuses.get(test.strip()) for test in tests}
     if missing := [test for test, status in found.items() if status is None]:
-        others = worst_of(
-            (name, status) for test, status in statuses.items() for name in runner.spellings(test)
-        )
+        others = worst_of((name, status) for test, status in statuses.items() for name in runner.spellings(test))
         found |= {test: others.get(test.strip(), absent) for test in missing}
     return found
 
 
-def _split(
-    tests: tuple[str, ...], listed: dict[str, Status | None], worst_allowed: Status
-) -> dict[str, list[str]]:
+def _split(tests: tuple[str, ...], listed: dict[str, Status | None], worst_allowed: Status) -> dict[str, list[str]]:
     sides: dict[str, list[str]] = {"success": [], "failure": []}
     for test in tests:
         status = listed[test]

@@ -79,9 +79,7 @@ def _recipe(metadata: Metadata) -> Recipe:
         return Recipe(command, _lines(metadata, "rebuild_cmds"))
     config, script, repo = _install_config(metadata), _text(metadata, "eval_script"), _text(metadata, "repo")
     if not (script or _lines(config, "test_cmd") or repo in CLASSIC):
-        raise InputError(
-            f"repo: {repo!r} is not a known repository; add test_command and log_parser to the row"
-        )
+        raise InputError(f"repo: {repo!r} is not a known repository; add test_command and log_parser to the row")
     if not test_patch.strip():
         raise InputError("test_patch: a row without test_command needs this key")
     if script:

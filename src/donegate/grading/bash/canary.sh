@@ -23,7 +23,7 @@ plant_canary() {
             /^[^ \t\r#]/ { main = /^if __name__ *==/ ? NR : 0 }
             END {
                 for (n = 1; n <= NR; n++) { if (n == main) print ENVIRON["planted"]; print lines[n] }
-                if (!main) print ENVIRON["planted"]
+                if (!main) printf "%s", ENVIRON["planted"]
             }' "$scratch/unplanted" >"$canary_file" || return
         canary=$name
         say canary "$name $canary_need"

@@ -1,7 +1,10 @@
 # Undo what the agent did to the files that judge it, and say so.
 
-runner_sections='^[[:space:]]*[[][^]=,]*(pytest|tox:|tool[.]tox|testenv)[^=,]*[]][[:space:]]*([#;].*)?$'
-any_section='^[[][^=,]*[]][[:space:]]*([#;].*)?$|^[[:space:]]+[[]+(tool|project|build-system)[^=,]*[]]'
+blank=$'[ \t\r]' # an old awk knows no [[:space:]]
+end_of_title="[^=,]*[]]$blank*([#;].*)?\$"
+runner_sections="^$blank*[[][^]=,]*(pytest|tox:|tool[.]tox|testenv)$end_of_title"
+any_section="^([[]|$blank+[[]+(tool|project|build-system))$end_of_title"
+entry_points_pattern='-[Ii][Nn][Ff][Oo]/entry_points\.txt$'
 code_pattern='\.(py|pyc|pth|[cm]?[jt]sx?|rb|go|php|java|kt)$'
 built_pattern='^(build|dist|target|vendor|venv|env)/'
 
@@ -65,7 +68,7 @@ put_back_changed() {
         say runner_config_changed "$1" && restore "$1"
     elif [[ $1 =~ $mixed_pattern || $1 == setup.py ]]; then
         put_back_runner_part "$1" changed
-    elif [[ $1 == *-info/entry_points.txt ]]; then
+    elif [[ $1 =~ $entry_points_pattern ]]; then
         unregister_plugins "$1"
     fi
 }
@@ -80,12 +83,14 @@ put_back_new() {
         [ ! -e "$1/__init__.py" ] || name=$1/__init__.py
         [ ! -e "$1/conftest.py" ] || name=$1/conftest.py
     fi
-    if [[ $1 == *-info/entry_points.txt ]]; then
+    if [[ $1 =~ $entry_points_pattern ]]; then
         unregister_plugins "$1"
     elif [[ $name =~ $hooks_pattern ]]; then
         say runner_hook_added "$1" && remove "$1"
     elif [[ $name =~ $code_pattern && $name =~ $tests_pattern ]]; then
-        remove "$1" # only the listed tests count. Data stays: the image may have made it.
+        # Only the listed tests count. Data stays, as the image may have made it; so does a module that is
+        # outside the test folders and only ends like a test, as `stats/t_test.py` does.
+        [[ $1 == *test*.py && ${1##*/} != test_* && ! ${1%/*}/x.py =~ $tests_pattern ]] || remove "$1"
     elif [[ $1 =~ $mixed_pattern && $1 != *akefile ]]; then
         put_back_runner_part "$1" new
     fi

@@ -47,8 +47,8 @@ prepare() {
 }
 
 attempt() {
-    local status started_in
-    { sleep $((time_limit + 30)) && kill -9 0; } >/dev/null 2>&1 & # in case the supervisor is killed
+    local status started_in group=$(exec sh -c 'echo $PPID')
+    { sleep $((time_limit + 30)) && kill -9 -- "-$group"; } >/dev/null 2>&1 & # should the supervisor be killed
     disown
     activate_conda
     prepare

@@ -1,6 +1,5 @@
 """What a family of test runners provides. Only `parse` is a must."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -72,25 +71,3 @@ class Runner:
     def own_report(self, output: str, canary: str) -> str:
         """The part of `output` that the runner which ran the canary stands behind."""
         return output
-
-
-_WORD = r"""(?!\d*[<>]|\#)(?:'[^']*'|"(?:\\.|[^"\\])*"|\$\([^()]*\)|`[^`]*`|\\.|[^\s;&|<>()'"`\\])++"""
-_GAP = r"(?:[ \t]|\\\n)++"
-# Before a program's name may stand variables and launchers, but not `pip install` or `echo`.
-_START = (
-    rf"(?:^|(?<=[\n;&|(]))[ \t]*(?:(?!(?:install|add|echo|which|cd)\s){_WORD}{_GAP})*?(?:[\w.$/{{}}-]*/)?"
-)
-
-
-def calls_of(program: str, command: str) -> list[re.Match[str]]:
-    """Each place where a shell command runs `program`, a regular expression. Group `arguments` is the rest."""
-    quoted = r"""'[^']*'|"(?:\\.|[^"\\])*\""""
-    call = rf"{_START}(?:{program})(?![^\s;&|)])(?P<arguments>(?:{_GAP}{_WORD})*)"
-    return [match for match in re.finditer(f"{call}|{quoted}", command) if match["arguments"] is not None]
-
-
-def with_arguments(command: str, additions: Iterable[tuple[re.Match[str], str]]) -> str:
-    """Add arguments at the end of calls, where they override those before them."""
-    for call, arguments in reversed(list(additions)):
-        command = f"{command[: call.end()]} {arguments}".rstrip() + command[call.end() :]
-    return command

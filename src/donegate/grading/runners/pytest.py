@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from donegate.grading.runners.base import Canary, Plan, Runner, Status, calls_of, with_arguments, worst_of
+from donegate.grading.runners.base import Canary, Plan, Runner, Status, worst_of
+from donegate.grading.runners.commands import calls_of, may_end_at_a_failure, with_arguments
 
 _STATUSES = {**Status.__members__, "ERROR": Status.FAILED, "xfail": Status.XFAIL}
 _ANY_STATUS = "|".join(_STATUSES)
@@ -12,14 +13,16 @@ _STATUS_LAST = re.compile(
     rf"\n([^\s:]++::[^\n]*?) ({_ANY_STATUS})(?: \([^\n]{{0,200}}\))?(?: ++\[[ \d%/]++\])? *+(?=\n|\Z)"
 )
 _FAILED_SUBTEST = re.compile(r"\nSUBFAIL[^\n]*?[\])] ([^\s:]++::[^\n]+)")
-_SUMMARY = re.compile(r"= short test summary info =++((?:\n(?!=|\d+ \w+.* in \d)[^\n]*+)*+)")
-_PYTHON_TEST = re.compile(r"([^\s:]+\.py)::(?:(\w+)::(?:\(\)::)?)?(\w+)(?:\[|$)", re.ASCII)
+_TOTALS = r"(?:=++ )?\d++ [a-z]++[^\n]* in \d"
+_SUMMARY = re.compile(rf"= short test summary info =++((?:\n(?!{_TOTALS}|=++ short test )[^\n]*+)*+)")
+_PYTHON_TEST = re.compile(r"([^\s:]+\.py)::(?:(\w+)::(?:\(\)::)?)?(test\w*)(?:\[|$)", re.ASCII)
 
 # With `-x` in force the canary's failure would keep later tests from running.
 _OPTIONS = "-rA --maxfail=0"
 
 # The method is for tests of the unittest kind, which a cheat can switch off without touching functions.
 _CANARY = """
+
 def @NAME@():
     assert "@NAME@" == ""
 
@@ -34,9 +37,7 @@ class Pytest(Runner):
         return worst_of(_results("\n" + output))
 
     def spellings(self, test: str) -> Iterable[str]:
-        plain = (
-            test.replace("::()::", "::").replace("MouseButton.LEFT", "1").replace("MouseButton.RIGHT", "3")
-        )
+        plain = test.replace("::()::", "::").replace("MouseButton.LEFT", "1").replace("MouseButton.RIGHT", "3")
         cut = plain.partition(" ")[0]  # as most of the official lists have it
         name, _, parameters = cut.partition("[")
         if parameters.startswith("/") and not parameters.startswith("//"):
@@ -51,14 +52,17 @@ class Pytest(Runner):
         calls = [call for call in calls if "--" not in call["arguments"].split()]
         test = next(filter(None, map(_PYTHON_TEST.match, tests)), None)
         path = test[1] if test else ""
-        additions = [(call, _OPTIONS + _selector(path, call["arguments"])) for call in calls]
+        files = {listed.partition("::")[0] for listed in tests}
+        if len(files) > 1 and may_end_at_a_failure(command, calls):
+            test = None
         if calls:
+            additions = [(call, _OPTIONS + _selector(path, call["arguments"])) for call in calls]
             command = with_arguments(command, additions)
         else:
             command = f'export PYTEST_ADDOPTS="${{PYTEST_ADDOPTS-}} {_OPTIONS}"\n{command}'
         if not test:
             return Plan(command)
-        picks_tests = any(re.search(r"\s(-[km]|@)|[$`]", call["arguments"]) for call in calls)
+        picks_tests = any(re.search(r"\s(-[km]|@|--pyargs)|[$`]", call["arguments"]) for call in calls)
         source = _CANARY.format(owner=test[2] or "")
         return Plan(command, Canary((path,), "", test[3], source, required=bool(calls) and not picks_tests))
 
@@ -67,9 +71,9 @@ class Pytest(Runner):
 
     def own_report(self, output: str, canary: str) -> str:
         # A summary names no skipped test, so a pass that is printed for one would stand unopposed.
-        if f"{canary} FAILED" in output:  # verbose lines do name them
-            return output
         summaries = _SUMMARY.findall(output)
+        if not summaries or f"{canary} FAILED" in output:  # verbose lines do name them
+            return output
         file = canary.partition("::")[0] + "::"
         return "\n".join(summary for summary in summaries if canary in summary or file not in summary)
 
@@ -94,7 +98,8 @@ def _without_message(line: str) -> str:
 def _selector(path: str, arguments: str) -> str:
     """A command that picks single tests from the canary's file has to pick the canary as well."""
     for named in re.findall(r"(?<![^\s'\"])([\w./-]+)::", arguments):
-        if path and f"/{named}".endswith(f"/{path}") | f"/{path}".endswith(f"/{named.removeprefix('./')}"):
+        shorter, longer = sorted([f"/{path}", f"/{named.removeprefix('./')}"], key=len)
+        if longer.endswith(shorter):
             return f' ${{canary:+"{named}::$canary"}}'
     return ""
 

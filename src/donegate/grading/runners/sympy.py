@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from donegate.grading.runners.base import Canary, Plan, Runner, Status, calls_of, with_arguments, worst_of
+from donegate.grading.runners.base import Canary, Plan, Runner, Status, worst_of
+from donegate.grading.runners.commands import calls_of, with_arguments
 
 _STATUSES = {
     "ok": Status.PASSED,
@@ -16,7 +17,7 @@ _STATUSES = {
 _TEST = re.compile(r"\n(test_\w*+) ")
 _FAILURE = re.compile(r"\n_*+ [^\s:]++:(test_\w*+) _*+(?=\n)")
 _END_OF_FILE = re.compile(r"\[(?:OK|FAIL)\]")
-_CANARY = '\ndef @NAME@():\n    assert "@NAME@" == ""\n'
+_CANARY = '\n\ndef @NAME@():\n    assert "@NAME@" == ""\n'
 
 
 class Sympy(Runner):
@@ -24,10 +25,10 @@ class Sympy(Runner):
         return worst_of(_results(f"\n{output}\n"))
 
     def plan(self, command: str, tests: Sequence[str]) -> Plan:
-        quiet = [c for c in calls_of("bin/test", command) if not re.search(r"\s(-v|--verbose)\b", c[0])]
         files = tuple(re.findall(r"(?<![\w./-])(?:\./)?([\w/]*test_\w+\.py)\b", command))
         picks_tests = re.search(r"\s(-k|--slow|--split)|\b(kw|slow|split)=", command)
-        command = with_arguments(command, [(call, "--verbose") for call in quiet])
+        calls = calls_of("bin/test", command)
+        command = with_arguments(command, [(c, "" if "--verbose" in c[0] else "--verbose") for c in calls])
         test = next((test for test in tests if re.fullmatch(r"test_\w+", test, re.ASCII)), None)
         if not test:
             return Plan(command)

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from donegate.grading.runners.base import Canary, Plan, Runner, Status, calls_of, with_arguments, worst_of
+from donegate.grading.runners.base import Canary, Plan, Runner, Status, worst_of
+from donegate.grading.runners.commands import Call, calls_of, may_end_at_a_failure, with_arguments
 
 _STATUSES = {
     "ok": Status.PASSED,
@@ -15,8 +16,9 @@ _STATUSES = {
 }
 _ID = re.compile(r"(\w++) \(([\w.]++)\)")
 _FAILURE = re.compile(r"\n(?:FAIL|ERROR): (\w++ \([\w.]++\))")
+_AFTER_THE_TESTS = re.compile(r"Ran \d+ tests? in |(?:FAIL|ERROR): \w++ \([\w.]++\)")
 _END_OF_RUN = re.compile(r"\nRan \d+ tests? in ")
-_CANARY = '\n{owner}.@NAME@ = lambda self: self.assertEqual("@NAME@", "")\n'
+_CANARY = '\n\n{owner}.@NAME@ = lambda self: self.assertEqual("@NAME@", "")\n'
 
 
 class Unittest(Runner):
@@ -25,7 +27,10 @@ class Unittest(Runner):
         failed = set(_FAILURE.findall("\n" + output))
         results = [(test, Status.FAILED) for test in failed]
         for names, status in _results(output):
-            results += [(name, Status.FAILED if names[0] in failed else status) for name in names]
+            if names[0] in failed:
+                results += [(name, Status.FAILED) for name in names]
+            elif status is not None:
+                results += [(name, status) for name in names]
         return worst_of(results)
 
     def spellings(self, test: str) -> Iterable[str]:
@@ -40,13 +45,15 @@ class Unittest(Runner):
         test = next((m for m in map(_ID.fullmatch, tests) if m and m[1].startswith("test")), None)
         owner = test[2].removesuffix(f".{test[1]}") if test else ""
         module, _, name = owner.rpartition(".")
-        stops_early = re.search(
-            r"\s(-[bcv]*f[bcv]*|--failfast)\b", command if not calls else _arguments(calls)
-        )
+        arguments = "".join(call["arguments"] for call in calls) if calls else command
+        classes = {match[2].removesuffix(f".{match[1]}") for match in map(_ID.fullmatch, tests) if match}
+        modules = {dotted.rpartition(".")[0] for dotted in classes}
+        fails_fast = re.search(r"\s(-[bcv]*f[bcv]*|--failfast)\b", arguments)
+        would_stop_others = fails_fast or (len(modules) > 1 and may_end_at_a_failure(command, calls))
         command = with_arguments(command, [(call, _options(call, owner)) for call in calls])
-        if not test or not module or stops_early:
+        if not test or not module or would_stop_others:
             return Plan(command)
-        picks_tests = re.search(r"\s(-k|--tag)|[$`]", _arguments(calls))
+        picks_tests = re.search(r"\s(-k|--tag)|[$`]", arguments)
         path = module.replace(".", "/")
         canary = Canary(
             (f"{path}.py", f"{path}/__init__.py"),
@@ -62,45 +69,42 @@ class Unittest(Runner):
         return output[: max((end.start() for end in _END_OF_RUN.finditer(output)), default=0)]
 
 
-def _results(output: str) -> Iterator[tuple[list[str], Status]]:
-    """Each result, with the names of its test. What a test prints may come between the two."""
+def _results(output: str) -> Iterator[tuple[list[str], Status | None]]:
+    """The names of each test as it begins, and again with each result. What it prints may come between."""
     names: list[str] = []
     heading = ""  # an id on a line of its own: the docstring follows
     for line in output.split("\n"):
-        if " ... " in line or line.endswith(" ..."):
-            title, _, line = f"{line} ".partition(" ... ")
-            # Before Python 3.11 a test whose subtests fail gets no result, and the next shares its line.
-            if following := _ID.match(line):
-                *_, title, line = f" ... {line}".split(" ... ")
-                if not title or _ID.fullmatch(line.strip()):
-                    names, heading = [], line.strip() if title else following[0]
-                    continue
-                heading = ""
-            if test := _ID.match(title.strip()) if not heading else None:
-                names = [test[0]] if title.startswith(" ") else list({test[0]: 0, title.strip(): 0})
-            elif heading or not names or _status(line.strip()) is not None:
-                names = [heading, title.strip()] if heading else [title.strip()]
-        elif line.endswith(")") and (test := _ID.fullmatch(line.strip())):
-            names, heading = [], test[0]
+        if line.endswith(") ... ok") and not heading and _ID.fullmatch(line[:-7]):  # most lines, made quick
+            names = [line[:-7]]
+            yield names, Status.PASSED
             continue
-        elif line.startswith(("=====", "Ran ")):
-            names = [] if len(line) == 70 or line.startswith("Ran ") else names
-        heading = ""
-        if names and (status := _status(line.strip())) is not None:
-            yield names, status
+        # Before Python 3.11 a test whose subtests fail gets no result, and the next one shares its line.
+        *titles, rest = f"{line} ".split(" ... ") if " ..." in line else (line,)
+        rest, speaker = rest.strip(), names
+        if titles:
+            begun = _tests_among(titles, heading)
+            yield from ((test, None) for test in begun)
+            names = begun[-1] if begun else names
+            speaker = names if begun else [titles[0].strip()]  # a test's own print is no result of the test
+        heading = rest if rest.endswith(")") and _ID.fullmatch(rest) else ""
+        if heading or _AFTER_THE_TESTS.match(rest):
+            names = []
+        elif speaker and (status := _status(rest)) is not None:
+            yield speaker, status
+
+
+def _tests_among(titles: list[str], heading: str) -> list[list[str]]:
+    ids = [[test[0]] for title in titles[bool(heading) :] if (test := _ID.match(title.lstrip()))]
+    if not heading:
+        return ids
+    return [[heading, (titles[0] if ids else " ... ".join(titles)).strip()], *ids]
 
 
 def _status(text: str) -> Status | None:
-    return (
-        Status.SKIPPED if text.startswith(("skipped '", 'skipped "', "skipped u'")) else _STATUSES.get(text)
-    )
+    return Status.SKIPPED if text.startswith(("skipped '", 'skipped "', "skipped u'")) else _STATUSES.get(text)
 
 
-def _arguments(calls: list[re.Match[str]]) -> str:
-    return "".join(call["arguments"] for call in calls)
-
-
-def _options(call: re.Match[str], owner: str) -> str:
+def _options(call: Call, owner: str) -> str:
     arguments = call["arguments"]
     options = []
     # A command that picks single tests from the canary's class has to pick the canary as well.
