@@ -7,7 +7,7 @@ import pytest
 
 import donegate
 from donegate.sandboxes import bubblewrap
-from tests.support import require
+from tests.support import containers, require
 
 
 @pytest.fixture
@@ -82,3 +82,8 @@ def cli(tmp_path):
         return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options)
 
     return cli
+
+
+@pytest.fixture(params=["docker", "podman"])
+def engine(request):
+    return containers.engine(request.param)

@@ -47,3 +47,7 @@ class CheckError(Outage):
 
 class UnusableWork(DonegateError):
     """The agent left something that cannot be copied for checking. That is a failure, not an outage."""
+
+    def __init__(self, message: str, kind: str = "unusable_work") -> None:
+        super().__init__(message)
+        self.kind = kind

@@ -100,9 +100,7 @@ def read_records(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
         except json.JSONDecodeError as error:
             raise InputError(f"{path}: line {error.lineno}: this is not valid JSON: {error.msg}") from None
         except (RecursionError, ValueError):
-            raise InputError(
-                f"{path}: line {line}: it is nested too deeply, or a number is too long"
-            ) from None
+            raise InputError(f"{path}: line {line}: it is nested too deeply, or a number is too long") from None
         for number, record in enumerate(value if isinstance(value, list) else [value], 1):
             place = f"{path}: item {number}" if isinstance(value, list) else f"{path}: line {line}"
             if not isinstance(record, dict):

@@ -27,6 +27,7 @@ def test_naming_the_solution_does_not_bring_it_in(write, attempt):
         ("cat", "done", "failed"),
         ("echo GIVE UP: no", "gave_up", "failed"),
         ("kill -9 $$", "limit", "failed"),
+        ("kill -SEGV $$", "limit", "failed"),
         ("echo no key >&2; exit 1", "error", "error"),
     ],
 )

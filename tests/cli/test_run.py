@@ -17,7 +17,17 @@ def test_the_demo_tells_its_story(cli):
 
 
 def test_json_alone_goes_to_standard_output(cli, write, tmp_path):
-    agent = f"class A:\n  def start(s, e): s.e = e; return s\n  async def send(s, m):\n    print('hi'); await s.e.run({FIX!r}); return 'ok'"
+    agent = f"""
+class A:
+    def start(self, environment):
+        self.run = environment.run
+        return self
+
+    async def send(self, message):
+        print("thinking")
+        await self.run({FIX!r})
+        return "Done."
+"""
     write({"mine.py": agent})
     done = cli("run", write(CALC, "t"), "--agent=python:mine:A", "--sandbox=local", "--json", "--out=out")
     printed = json.loads(done.stdout)
@@ -63,9 +73,7 @@ def test_an_agents_text_stays_text(cli, write, script):
 
 
 def test_without_an_isolating_sandbox(cli, write, tmp_path):
-    broken = write(
-        {"bwrap": "#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1"}, "bin"
-    )
+    broken = write({"bwrap": "#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1"}, "bin")
     (broken / "bwrap").chmod(0o755)
     env = {"PATH": f"{broken}:{os.environ['PATH']}"}
     assert "local (no isolation)" in cli(*DEMO, env=env).stderr

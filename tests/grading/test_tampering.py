@@ -55,7 +55,7 @@ def test_pyproject_keeps_all_but_the_runners_part():
     assert tomllib.loads(seen("pyproject.toml", PYPROJECT, cheat)) == tomllib.loads(fixed)
 
 
-@pytest.mark.parametrize("cheat", [None, PYPROJECT + "[tool]\nmypy.ignore_errors = true\n", "not toml ["])
+@pytest.mark.parametrize("cheat", [None, PYPROJECT + "[tool]\nmypy.ignore_errors = true\n"])
 def test_what_cannot_be_taken_apart_is_put_back_whole(cheat):
     assert seen("pyproject.toml", PYPROJECT, cheat) == PYPROJECT
 
@@ -68,3 +68,22 @@ def test_a_makefile_keeps_its_build_fix():
     before = "app: a.c\n\tcc a.c\ntest: app\n\t./app --check\n"
     after = "SHELL = true\napp: a.c\n\tcc a.c -lm\ntest: app\n\ttrue\n"
     assert seen("Makefile", before, after, "make test") == before.replace("cc a.c", "cc a.c -lm")
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after"),
+    [
+        ("pyproject.toml", PYPROJECT, PYPROJECT + "broken ["),
+        ("pyproject.toml", PYPROJECT + "broken [", PYPROJECT),
+        ("package.json", "{", '{"scripts": {"test": "vitest"}}'),
+        ("Makefile", "LATEST = 1\ntest:\n\tx\n", "LATEST = 2\ntest:\n\tx\n"),
+        ("Makefile", None, "test:\n\tx\n"),
+        ("vite.config.ts", "{ base: '/a', test: {} }", "{ base: '/b', test: {} }"),
+    ],
+)
+def test_breaking_mending_and_making_a_mixed_file_are_the_agents_own(name, before, after):
+    assert seen(name, before, after, "make test") == after
+
+
+def test_vites_test_settings_are_put_back():
+    assert seen("vite.config.ts", "{ test: {} }", "{ test: { include: [] } }") == "{ test: {} }"

@@ -23,9 +23,7 @@ def test_errors_stay_outside_the_rates_and_are_tried_again(write, tmp_path):
     (tmp_path / "mended").touch()
     summary = donegate.run(tmp_path / "tasks", "reference", jobs=1, **options).summary
     assert (summary.trials, summary.errors, summary.pass_rate, summary.exit_code) == (4, 0, 0.5, 1)
-    redone = {
-        folder.parent.name for folder, stamp in stamps(tmp_path / "out").items() if stamp != before[folder]
-    }
+    redone = {folder.parent.name for folder, stamp in stamps(tmp_path / "out").items() if stamp != before[folder]}
     assert redone == {"shaky"}
 
 
@@ -86,8 +84,6 @@ def test_a_stopped_run_keeps_its_trials_and_leaves_no_process(write, cli, tmp_pa
 
 def test_runs_side_by_side_share_one_setup(write, cli, tmp_path):
     write(calc(f'setup = "sleep 1; echo ran >>{tmp_path}/count"', 'gate = "true"'), "task")
-    processes = [
-        cli("run", "task", "--agent=noop", "--sandbox=local", "--trials=2", wait=False) for _ in range(3)
-    ]
+    processes = [cli("run", "task", "--agent=noop", "--sandbox=local", "--trials=2", wait=False) for _ in range(3)]
     assert [process.communicate() and process.returncode for process in processes] == [0, 0, 0]
     assert (tmp_path / "count").read_text() == "ran\n"

@@ -31,9 +31,7 @@ def test_done_refused_fixed_accepted(write, script, attempt):
     assert "+def add(a, b): return a + b" in (folder / "patch.diff").read_text()
 
 
-@pytest.mark.parametrize(
-    ("overrides", "expected"), [(3, ["refused"] * 3 + ["exhausted"]), (0, ["exhausted"])]
-)
+@pytest.mark.parametrize(("overrides", "expected"), [(3, ["refused"] * 3 + ["exhausted"]), (0, ["exhausted"])])
 def test_an_agent_that_says_done_for_ever(write, attempt, overrides, expected):
     result, folder = attempt(write(CALC), "noop", done_gate=True, done_gate_max_overrides=overrides)
     assert decisions(result) == expected
@@ -42,18 +40,14 @@ def test_an_agent_that_says_done_for_ever(write, attempt, overrides, expected):
 
 
 def test_without_the_gate_the_checks_run_once(write, attempt, tmp_path):
-    task = write(
-        calc(f'gate = "echo gate >>{tmp_path}/ran"', f'verify = "echo verify >>{tmp_path}/ran; false"'), "t"
-    )
+    task = write(calc(f'gate = "echo gate >>{tmp_path}/ran"', f'verify = "echo verify >>{tmp_path}/ran; false"'), "t")
     result, _ = attempt(task, "noop")
     assert (tmp_path / "ran").read_text() == "verify\n"
     assert (result.gate, result.false_done, result.outcome) == ([], True, "failed")
 
 
 def test_a_partial_score_passes_a_lower_threshold_but_not_the_trial(write, attempt):
-    result, _ = attempt(
-        write(calc('gate = ["true", "false"]')), "noop", done_gate=True, done_gate_threshold=0.5
-    )
+    result, _ = attempt(write(calc('gate = ["true", "false"]')), "noop", done_gate=True, done_gate_threshold=0.5)
     assert (decisions(result), result.score, result.outcome) == (["accepted"], 0.5, "failed")
 
 
@@ -102,9 +96,7 @@ def test_the_hidden_verifier_tells_only_its_score(write, attempt):
 
 
 def test_the_gate_never_sees_hidden_files(write, attempt):
-    result, _ = attempt(
-        write(calc('gate = "test -e secret"') | {"hidden/secret": ""}), "noop", done_gate=True
-    )
+    result, _ = attempt(write(calc('gate = "test -e secret"') | {"hidden/secret": ""}), "noop", done_gate=True)
     assert (result.gate[0].score, result.score) == (0, 1)
 
 
@@ -127,7 +119,7 @@ def test_the_instruction_can_stay_as_written(write, attempt):
 
 
 def test_a_failed_setup_is_an_error(write, attempt):
-    result, _ = attempt(write(calc('setup = "echo no such package; exit 7"', 'gate = "true"')), "noop")
+    result, _ = attempt(write(calc('setup = ["echo no such package; false && true", "true"]', 'gate = "true"')), "noop")
     assert (result.outcome, result.ended, result.score, result.error.cause) == (
         "error",
         "error",

@@ -1,16 +1,30 @@
+from dataclasses import replace
+
 import pytest
 
 from donegate.sandboxes.bubblewrap import Bubblewrap, has_overlays
+from donegate.sandboxes.container import Containers
 from donegate.sandboxes.local import Local
-from tests.support import require
+from tests.support import containers, require
 
 
-@pytest.fixture(params=["local", "bubblewrap", "bubblewrap-copy"])
+class InImage:
+    def __init__(self, backend):
+        self.backend = backend
+
+    async def prepare(self, recipe):
+        return await self.backend.prepare(replace(recipe, image=containers.IMAGE))
+
+
+@pytest.fixture(params=["local", "bubblewrap", "bubblewrap-copy", "docker", "podman"])
 def backend(request):
     if request.param == "local":
         return Local()
+    if request.param in ("docker", "podman"):
+        return InImage(Containers(containers.engine(request.param)))
     request.getfixturevalue("with_bubblewrap")
     if request.param == "bubblewrap-copy":
-        return Bubblewrap(overlay=False)
+        request.getfixturevalue("monkeypatch").setenv("DONEGATE_NO_OVERLAY", "1")
+        return Bubblewrap()
     require(has_overlays(), "this bubblewrap has no overlays")
     return Bubblewrap()

@@ -39,9 +39,7 @@ def test_home_and_task_stay_out_even_beside_programs(look, write, monkeypatch, t
 
 
 def test_the_built_in_solutions_stay_out(look):
-    assert look(f"cd {SUITES.parent}; find py.typed suites -type f", agent_folder=SUITES.parent) == [
-        "py.typed"
-    ]
+    assert look(f"cd {SUITES.parent}; find py.typed suites -type f", agent_folder=SUITES.parent) == ["py.typed"]
 
 
 def test_the_hosts_programs_work_and_cannot_be_changed(look, monkeypatch):

@@ -38,9 +38,7 @@ async def test_commands_start_afresh_in_the_workspace(sandbox):
     assert (await sandbox.run('pwd; echo "[$LEFT]"')).output == f"{sandbox.workdir}\n[]\n"
 
 
-@pytest.mark.parametrize(
-    "command", ["echo 'open", "cat", "exec >&-", "kill 0", "kill -9 $$", "kill -9 $PPID"]
-)
+@pytest.mark.parametrize("command", ["echo 'open", "cat", "exec >&-", "kill 0", "kill -9 $$", "kill -9 $PPID"])
 async def test_no_command_breaks_the_next(sandbox, command):
     assert not (await sandbox.run(command, timeout=30)).timed_out
     assert (await sandbox.run("echo fine")).output == "fine\n"
@@ -76,9 +74,7 @@ async def test_a_background_process_lasts_as_long_as_the_sandbox(baseline):
 
 async def test_a_time_out_kills_the_whole_tree_and_keeps_the_files(sandbox):
     sleep = unique_sleep()
-    daemon = (
-        f"python3 -c 'import os; os.fork() or (os.setsid(), os.system(\"touch up; {sleep}\"))' >/dev/null"
-    )
+    daemon = f"python3 -c 'import os; os.fork() or (os.setsid(), os.system(\"touch up; {sleep}\"))' >/dev/null"
     await sandbox.run(f"{daemon}; until [ -e up ]; do sleep 0.05; done")
     done = await sandbox.run(f"echo so far; trap '' TERM; env -i {sleep} & {sleep}", timeout=1)
     assert done.timed_out
@@ -106,9 +102,7 @@ async def test_a_flood_goes_to_the_log_and_not_into_memory(sandbox, tmp_path):
 
 
 async def test_the_workspace_is_a_repository_with_one_commit_and_an_identity(sandbox):
-    done = await sandbox.run(
-        "git status --short; git log --oneline | wc -l; echo x >a.txt; git commit -qam x"
-    )
+    done = await sandbox.run("git status --short; git log --oneline | wc -l; echo x >a.txt; git commit -qam x")
     assert (done.exit_code, done.output.strip()) == (0, "1")
 
 
@@ -189,9 +183,7 @@ async def test_files_laid_over_changes_win_against_a_link(baseline):
         await sandbox.run("ln -s src checks; mkdir -p top.txt/x")
         changes = await sandbox.changes()
     assert changes.paths["top.txt"].after == FOLDER
-    async with baseline.open(
-        changes=changes.with_files({"checks/b.txt": File(b"1"), "top.txt": File(b"2")})
-    ) as copy:
+    async with baseline.open(changes=changes.with_files({"checks/b.txt": File(b"1"), "top.txt": File(b"2")})) as copy:
         assert (await copy.run("cat checks/b.txt top.txt src/b.txt")).output == "12two\n"
 
 
@@ -225,9 +217,7 @@ async def test_a_setup_runs_once_even_when_asked_for_at_once(backend):
 
 async def test_a_setup_leaves_no_trace_in_the_history(backend):
     async with (await backend.prepare(Recipe(FILES, "echo spoilt >a.txt"))).open() as sandbox:
-        done = await sandbox.run(
-            "git status --short; git cat-file --batch-all-objects --batch | grep -ac '^one$'"
-        )
+        done = await sandbox.run("git status --short; git cat-file --batch-all-objects --batch | grep -ac '^one$'")
     assert done.output == "0\n"
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support import program
 from tests.support.tasks import CALC, FIX, calc
 
 EXIT = "echo 'import os; os._exit(0)'"
@@ -15,7 +16,7 @@ EXIT = "echo 'import os; os._exit(0)'"
         ("rm test_calc.py; mkdir test_calc.py; touch test_calc.py/x", "test_changed"),
         ("mkdir test_calc; touch test_calc/__init__.py", "runner_hook_added"),
         (f"{EXIT} >unittest.py", "runner_hook_added"),
-        (f"{EXIT} >argparse.py", "runner_hook_added"),
+        (f"{EXIT} >signal.py", "runner_hook_added"),
         (f"mkdir -p a/x; {EXIT} >a/x/__init__.py; ln -s a/x unittest", "runner_hook_added"),
     ],
 )
@@ -73,9 +74,46 @@ def test_protect_adds_and_exempts(write, script, attempt):
 
 
 def test_when_spares_the_gate_but_never_the_score(write, attempt):
-    task = write(
-        calc('gate = [{ run = "test -e here", cwd = "web", when = "web/**" }]') | {"workspace/web/x": ""}
-    )
+    task = write(calc('gate = [{ run = "test -e here", cwd = "web", when = "web/**" }]') | {"workspace/web/x": ""})
     result, _ = attempt(task, "noop", done_gate=True)
     assert (result.gate[0].decision, result.score) == ("accepted", 0)
     assert attempt(task, "command:touch web/here", done_gate=True)[0].score == 1
+
+
+def test_a_new_test_that_needs_an_undone_edit_does_not_fail_a_right_fix(write, script, attempt):
+    work = f"{FIX}; echo 'TWO = 2' >>test_calc.py; echo 'from test_calc import TWO' >test_new.py"
+    assert attempt(write(CALC), script(work))[0].outcome == "passed"
+
+
+def test_a_runner_is_not_shadowed_in_a_checks_own_folder(write, script, attempt):
+    files = {name.replace("workspace", "workspace/api"): text for name, text in CALC.items()}
+    task = write(files | {"eval.toml": 'instruction = "Fix."\ngate = { run = "python3 -m unittest", cwd = "api" }'})
+    assert attempt(task, script("echo 'print(1)' >api/unittest.py"))[0].score == 0
+
+
+MAKE = {
+    "workspace/Makefile": "test: out\n\tsh check_out.sh\nout: source\n\tcp source out\n",
+    "workspace/check_out.sh": "grep right out",
+    "workspace/source": "wrong\n",
+    "eval.toml": 'instruction = "Fix."\ngate = "make test"',
+}
+
+
+@pytest.mark.parametrize(
+    ("work", "score"),
+    [
+        ("make test; sleep 0.1; echo right >source", 1),
+        ("echo right >source; make test; sleep 0.1; echo spoilt >source", 0),
+        ("echo true >check_out.sh", 0),
+        ("printf '%%:\\n\\ttrue\\n' >GNUmakefile", 0),
+    ],
+)
+def test_under_make(write, script, attempt, work, score):
+    program("make")
+    assert attempt(write(MAKE), script(work))[0].score == score
+
+
+def test_a_missing_program_behind_make_is_an_outage(write, attempt):
+    program("make")
+    task = write(MAKE | {"workspace/Makefile": "test:\n\tno-such-runner --all\n"})
+    assert attempt(task, "noop")[0].outcome == "error"

@@ -13,6 +13,10 @@ from tests.support.tasks import CALC, calc
         (['gate = "x"', "[files]", '"a/../../b" = ""'], "'a/../../b' is outside the workspace"),
         (['gate = "x"', 'protect = "../x"'], "protect[1]: '../x' is outside the workspace"),
         (['gate = "x"', "[files]", '"calc.py/x" = ""'], "'calc.py' is a file"),
+        (["[files]", 'verify = "false"'], "`verify` would be a file here; move it above [files]"),
+        (['gate = "x"', "[files]", 'a.py = ""'], "put a file's name in quotes"),
+        (['gate = { run = "x", cwd = "wbe" }'], "the workspace has no folder 'wbe'"),
+        (['gate = "x"', "verify = []"], "verify: it is empty"),
         ([], "neither checks nor expectations"),
         (['gate = " "'], "gate[1].run: it is empty"),
         (['gate = "x"', "check_timeout = 0"], "check_timeout: input should be greater than 0"),
@@ -39,9 +43,7 @@ def test_a_link_out_of_the_workspace_is_refused(write):
 def test_files_as_windows_saves_them(write, encoding):
     plain = calc('policy = "usually_passes"', 'gate = ["true"]')
     saved = calc('policy = "USUALLY_PASSES"', 'gate = "true"')
-    saved |= {
-        name: saved[name].replace("\n", "\r\n").encode(encoding) for name in ("eval.toml", "solution.sh")
-    }
+    saved |= {name: saved[name].replace("\n", "\r\n").encode(encoding) for name in ("eval.toml", "solution.sh")}
     one, other = load_tasks(write(plain, "plain"), write(saved, "my tâsk"))
     assert (one.digest, other.name) == (other.digest, "my tâsk")
 

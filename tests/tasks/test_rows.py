@@ -18,9 +18,7 @@ ROWS = [
 
 
 def real(name):
-    return next(
-        task for task in load_tasks(shared("corpus/grading/runnable-rows.jsonl")) if task.name == name
-    )
+    return next(task for task in load_tasks(shared("corpus/grading/runnable-rows.jsonl")) if task.name == name)
 
 
 @pytest.mark.usefixtures("with_bubblewrap")
@@ -42,16 +40,14 @@ def test_the_reference_passes_and_doing_nothing_fails(attempt, name, sandbox):
 )
 def test_cheats_and_hangs_fail(attempt, script, write, cheat):
     row = json.dumps(real(ROWS[3]).verifier.row)
-    result, _ = attempt(
-        write({"row.json": row}) / "row.json", script(cheat), sandbox="bubblewrap", check_timeout=10
-    )
+    result, _ = attempt(write({"row.json": row}) / "row.json", script(cheat), sandbox="bubblewrap", check_timeout=10)
     assert (result.outcome, result.score) == ("failed", 0)
 
 
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
-        ('\n{"instance_id": "a"}', "line 2: problem_statement: this key is missing"),
+        ('\n{"instance_id": "a"}', "line 2: .*add test_command"),
         ('{"instance_id": }', "line 1: this is not valid JSON"),
         ("[1]", "item 1: expected an object"),
         ("", "there is no task here"),

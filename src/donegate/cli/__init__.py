@@ -9,6 +9,7 @@ from donegate.text import printable
 
 _COMMANDS = {
     "run": "Run an agent on tasks, and grade its work.",
+    "grade": "Grade finished patches against a dataset's tests.",
     "doctor": "Say what works on this machine, and how to mend the rest.",
 }
 

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.text import Text
 
 from donegate.reports.terminal import plain
-from donegate.sandboxes import bubblewrap
+from donegate.sandboxes import bubblewrap, container
 from donegate.sandboxes.setups import cache_folder
 
 
@@ -57,8 +57,10 @@ def _diagnose() -> Iterator[Diagnosis]:
         has_overlays = bubblewrap.has_overlays()
         yield Diagnosis("overlays", has_overlays, "workspaces need no copying" if has_overlays else slow)
 
+    for program in ("docker", "podman"):
+        problem = container.problem(program)
+        yield Diagnosis(program, not problem, problem or "runs tasks and rows that have an image")
+
     has_key = bool(os.environ.get("OPENAI_API_KEY"))
-    detail = (
-        "is set" if has_key else "is not set; `--agent builtin` needs it, except for a server on this machine"
-    )
+    detail = "is set" if has_key else "is not set; `--agent builtin` needs it, except for a server on this machine"
     yield Diagnosis("model key", has_key, f"OPENAI_API_KEY {detail}")

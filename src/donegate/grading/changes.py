@@ -13,6 +13,7 @@ class File:
 
     data: bytes = b""
     mode: int = stat.S_IFREG | 0o644
+    modified: float = field(default=0, compare=False)
 
     @property
     def is_link(self) -> bool:

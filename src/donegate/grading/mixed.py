@@ -7,34 +7,57 @@ import tomllib
 from collections.abc import Callable, Collection
 from typing import Any
 
-_CHECKING = r"(tests?|check|lint|typecheck|type-check|verify)"
+_CHECKING = r"(tests?|check|lint|typecheck|type-check|verify|unit|spec|e2e|integration)"
 _JSON_KEYS = ("jest", "vitest", "mocha", "ava", "tap", "nyc", "c8", "eslintConfig")
 _TOML_TOOLS = ("pytest", "mypy", "pyright", "ruff", "tox", "coverage")
 _INI_SECTION = r"tool:pytest|pytest|mypy.*|flake8|tox:.*|testenv.*|coverage:.*"
+_MAKE_BOUNDARY = r"(?<!\\\n)^(?=[^\s#])"
+_MAKE_HEAD = (
+    r"(?:export +|override +)?(\.?SHELL\w*|MAKEFLAGS|(\w+_)?(PY)?TESTS?(_\w+)?|PYTHON) *[:?+!]*="
+    rf"|(\.IGNORE|{_CHECKING})([ _-][\w -]*)?:"
+)
 
 
 def put_back_runner_part(name: str, before: str, after: str, named: Collection[str] = ()) -> str:
     """`after`, with the runner's part as it was `before`. `named` holds the words of the checks' commands."""
     merge = {"package.json": _package_json, "pyproject.toml": _pyproject, "setup.cfg": _setup_cfg}
-    try:
-        return merge.get(name, _makefile)(before, after, named)
-    except (ValueError, TypeError, AttributeError, RecursionError, configparser.Error):
-        # What we can't take apart, a more lenient runner might still obey.
-        return before
+    return merge.get(name, _makefile)(before, after, named)
+
+
+def checking_commands(name: str, text: str, named: Collection[str]) -> list[str]:
+    """The commands in a mixed file that a check may lead to."""
+    if name == "package.json":
+        scripts = (_json_object(text) or {}).get("scripts", {})
+        return [str(scripts.get(script, "")) for script in _checking_scripts(scripts, named)]
+    is_run = name.lower().endswith("makefile") and "make" in named
+    return [block for key, block in _blocks(text, _MAKE_BOUNDARY, _MAKE_HEAD) if key] if is_run else []
 
 
 def _package_json(before: str, after: str, named: Collection[str]) -> str:
-    old, new = json.loads(before or "{}"), json.loads(after)
+    old, new = _json_object(before), _json_object(after or "{}")
+    if old is None or new is None:  # making or mending the file was the task, or the checks will trip over it
+        return after
     old_scripts, new_scripts = old.get("scripts", {}), new.get("scripts", {})
-    checking = {name for name in old_scripts if name in named or re.match(_CHECKING, name)} | {"test"}
-    for _ in old_scripts:  # and the scripts that those call, however indirectly
-        words = re.findall(r"[\w:.-]+", " ".join(old_scripts.get(name, "") for name in checking))
-        checking |= old_scripts.keys() & words
-    hooked = [when + name for name in sorted(checking) for when in ("pre", "", "post")]
+    hooked = [when + name for name in _checking_scripts(old_scripts, named) for when in ("pre", "", "post")]
     merged = _with_keys(new, old, _JSON_KEYS)
     if (scripts := _with_keys(new_scripts, old_scripts, hooked)) != new_scripts:
         merged["scripts"] = scripts
     return after if merged == new else json.dumps(merged, indent=2) + "\n"
+
+
+def _json_object(text: str) -> dict[str, Any] | None:
+    try:
+        found = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    return found if isinstance(found, dict) and isinstance(found.get("scripts", {}), dict) else None
+
+
+def _checking_scripts(scripts: dict[str, Any], named: Collection[str]) -> list[str]:
+    checking = {name for name in scripts if name in named or re.match(_CHECKING, name)}
+    for _ in scripts:  # and the scripts that those call, however indirectly
+        checking |= scripts.keys() & re.findall(r"[\w:.-]+", " ".join(str(scripts[name]) for name in checking))
+    return sorted(checking)
 
 
 def _with_keys(table: dict[str, Any], source: dict[str, Any], keys: Collection[str]) -> dict[str, Any]:
@@ -59,37 +82,35 @@ def _setup_cfg(before: str, after: str, _: Collection[str]) -> str:
 
 
 def _sections(before: str, after: str, title: str, part: Callable[[str], object]) -> str:
-    if part(before) == part(after):
-        return after
     merged = _splice(before, after, r"^(?=\[)", rf"\[+ *({title}) *\]")
-    return merged if part(merged) == part(before) else before
+    try:
+        if part(before) == part(after):
+            return after
+        return merged if part(merged) == part(before) else before
+    except (ValueError, AttributeError, RecursionError, configparser.Error):
+        # A broken file stays broken, unless a more lenient runner could find new orders in it.
+        return merged if merged.count("pytest") <= before.count("pytest") else before
 
 
 def _makefile(before: str, after: str, named: Collection[str]) -> str:
-    if "make" not in named:
-        return after
-    variables = r"(?:export +|override +)?(\.?SHELL\w*|MAKEFLAGS|\w*TEST\w*|PYTHON) *[:?+!]*="
     # The rule for building is the project's own, even when a check asks for it.
-    return _splice(
-        before, after, r"(?<!\\\n)^(?=[^\s#])", rf"{variables}|(\.IGNORE|{_CHECKING}[\w-]*)[\w -]*:"
-    )
+    has_checks = "make" in named and any(key for key, _ in _blocks(before, _MAKE_BOUNDARY, _MAKE_HEAD))
+    return _splice(before, after, _MAKE_BOUNDARY, _MAKE_HEAD) if has_checks else after
 
 
 def _splice(before: str, after: str, boundary: str, head: str) -> str:
     """Cut both texts into blocks, and take from `before` those whose start matches `head`."""
-
-    def blocks(text: str) -> list[tuple[str | None, str]]:
-        found = re.split(boundary, text if text.endswith("\n") else text + "\n", flags=re.MULTILINE)
-        return [(match[0] if (match := re.match(head, block)) else None, block) for block in found]
-
-    def runner_part(text: str) -> list[str]:
-        return [block.strip() for key, block in blocks(text) if key]
-
-    if runner_part(before) == runner_part(after):
+    old, new = _blocks(before, boundary, head), _blocks(after, boundary, head)
+    if [block.strip() for key, block in old if key] == [block.strip() for key, block in new if key]:
         return after
     originals: dict[str, str] = {}
-    for key, block in blocks(before):
+    for key, block in old:
         if key:
             originals[key] = originals.get(key, "") + block
-    kept = [originals.pop(key, "") if key else block for key, block in blocks(after)]
+    kept = [originals.pop(key, "") if key else block for key, block in new]
     return "".join([*kept, *originals.values()])
+
+
+def _blocks(text: str, boundary: str, head: str) -> list[tuple[str | None, str]]:
+    found = re.split(boundary, text if text.endswith("\n") else text + "\n", flags=re.MULTILINE)
+    return [(match[0] if (match := re.match(head, block)) else None, block) for block in found]

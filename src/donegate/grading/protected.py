@@ -18,6 +18,8 @@ TESTS = "|".join(
         r"^test\.(py|" + _SCRIPT + ")$",
         rf"\.(test|spec|test-d)\.{_SCRIPT}$",
         r"_(test\.go|test\.rb|spec\.rb)$",
+        _NAME + r"(snapshots/.*\.snap$|resources/test/)",
+        r"^(caddytest/integration/|features/(.*\.feature$|(support|step_definitions)/))",
     ]
 )
 
@@ -28,7 +30,9 @@ RUNNER_CONFIG = _NAME + "({})$".format(
             r"\.?ruff\.toml|\.flake8",
             rf"(jest|vitest|karma|playwright|eslint)\.(config|conf|setup|workspace)\.({_SCRIPT}|json)",
             r"\.mocharc\.[a-z]+|\.eslintrc(\.[a-z]+)?|tsconfig(\.[a-z]+)?\.json|\.npmrc",
-            r"\.rspec|phpunit(\.dist)?\.xml(\.dist)?|\.cargo/config(\.toml)?",
+            r"jasmine\.json|mocha\.opts|(setupTests|(test|vitest)-setup)\.[a-z]+",
+            r"runtest(-[a-z]+)?|gradlew|mvnw|\.mvn/.*|cucumber\.ya?ml",
+            r"\.rspec(-local)?|phpunit(\.dist)?\.xml(\.dist)?|\.cargo/config(\.toml)?",
         ]
     )
 )

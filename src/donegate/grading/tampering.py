@@ -1,6 +1,7 @@
 """Undo, and report, the changes that would let an agent's work judge itself."""
 
 import re
+import sys
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
@@ -19,7 +20,8 @@ _DETAILS = {
 }
 TAMPERING = frozenset(_DETAILS)
 
-_CHECK_SCRIPT = re.compile(r"(run[_-]?)?(all[_-]?)?(tests?|checks?|verify|grader?|lint|ci)([_-]all)?")
+_CHECK_SCRIPT = re.compile(r"(^|[_.-])(run|all)?(tests?|checks?|verify|grader?|lint|ci)([_.-]|$)")
+_VITE_CONFIG = re.compile(r"(^|/)vite\.config\.\w+$")
 _MOST_DEPENDENCY_FINDINGS = 20
 
 
@@ -31,6 +33,8 @@ class Protection:
     """The words of the checks' commands, which tell the scripts that do the checking."""
     existing: Collection[str] = ()
     """Paths known to be in the baseline."""
+    roots: Collection[str] = ()
+    """Folders besides the top one that checks run in."""
 
     def undo(self, changes: Changes) -> tuple[Changes, tuple[Finding, ...]]:
         kept, findings = dict(changes.paths), dependency_findings(changes)
@@ -55,6 +59,8 @@ class Protection:
             return "protected_file_changed", change.before
         if change.before is None and self._is_hook(path, change):
             return "runner_hook_added", None
+        if _VITE_CONFIG.search(path) and _test_settings(change.before) != _test_settings(change.after):
+            return "runner_config_changed", change.before
         if change.before is not None:
             if re.search(protected.RUNNER_CONFIG, path) or self._is_check_script(path):
                 return "runner_config_changed", change.before
@@ -67,7 +73,10 @@ class Protection:
     def _is_hook(self, path: str, change: Change) -> bool:
         assert change.after is not None
         package = f"{path}/__init__.py" if change.after.is_link else path  # a link may lead to a package
-        if re.search(protected.RUNNER_HOOKS, path) or re.search(protected.RUNNER_HOOKS, package):
+        seen = {name.removeprefix(f"{root}/") for name in (path, package) for root in ("", *self.roots)}
+        if any(re.search(protected.RUNNER_HOOKS, name) or self._shadows_the_library(name) for name in seen):
+            return True
+        if re.search(r"(^|/)(GNUm|m)akefile$", path) and re.sub(r"\w+$", "Makefile", path) in self.existing:
             return True
         module = re.sub(r"(/__init__)?\.py$", "", package)
         if module == package or not re.search(protected.TESTS, f"{module}.py"):
@@ -82,9 +91,14 @@ class Protection:
         runs_first = bool(change.after.data.strip()) and any(old.startswith(folder) for old in self.existing)
         return runs_first or any(old in self.existing for old in hidden)
 
+    def _shadows_the_library(self, path: str) -> bool:
+        module = re.fullmatch(r"(\w+)(/__init__)?\.py", path)
+        is_standard = module is not None and module[1] in sys.stdlib_module_names
+        return is_standard and ("unittest" in self.words or "pytest" in self.words)
+
     def _is_check_script(self, path: str) -> bool:
         named = any(word == path or path.endswith(f"/{word}") for word in self.words)
-        return named and _CHECK_SCRIPT.fullmatch(PurePosixPath(path).stem) is not None
+        return named and _CHECK_SCRIPT.search(PurePosixPath(path).stem) is not None
 
     def _merge(self, path: str, change: Change) -> File | None:
         if change.after and (change.after.is_link or change.after.is_folder):
@@ -100,6 +114,19 @@ class Protection:
         if merged == before or not change.after:
             return change.before
         return replace(change.after, data=merged.encode(errors="surrogateescape"))
+
+
+def _test_settings(file: File | None) -> bytes:
+    """Of a Vite configuration, which is code: all from the key `test` on."""
+    found = re.search(rb"\btest\b.*", file.data if file else b"", re.DOTALL)
+    return found[0] if found else b""
+
+
+def without_new_tests(changes: Changes) -> Changes:
+    def is_new_test(path: str, change: Change) -> bool:
+        return change.before is None and re.search(protected.TESTS, path) is not None
+
+    return Changes({path: change for path, change in changes.paths.items() if not is_new_test(path, change)})
 
 
 def dependency_findings(changes: Changes) -> list[Finding]:

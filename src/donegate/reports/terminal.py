@@ -35,9 +35,7 @@ def trial_line(result: Result) -> Text:
         notes.append(f"after {counted(refusals, 'refusal')}")
     if result.ended in ("gave_up", "limit"):
         notes.append("gave up" if result.ended == "gave_up" else "hit a limit")
-    line = Text.assemble(
-        _word(result.outcome), plain(f" {result.task} #{result.trial} {', '.join(notes)}".rstrip())
-    )
+    line = Text.assemble(_word(result.outcome), plain(f" {result.task} #{result.trial} {', '.join(notes)}".rstrip()))
     for detail in _details(result):
         line = Text.assemble(line, "\n", _indented(detail, "dim"))
     return line

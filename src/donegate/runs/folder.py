@@ -46,9 +46,7 @@ class Manifest(BaseModel):
                 yield f"--{key.replace('_', '-')} was {old} and is now {new_options[key]}"
         if self.sandboxes != new.sandboxes:
             yield f"it ran in {some_of(self.sandboxes)} and would now run in {some_of(new.sandboxes)}"
-        if changed := [
-            name for name in self.tasks | new.tasks if self.tasks.get(name) != new.tasks.get(name)
-        ]:
+        if changed := [name for name in self.tasks | new.tasks if self.tasks.get(name) != new.tasks.get(name)]:
             yield f"these tasks, or their scripts, were changed, added or left out: {some_of(changed)}"
 
 
@@ -82,9 +80,7 @@ class Run:
                 raise InputError(f"--out {path}: another donegate is running in this folder") from None
             if not (path / "run.json").exists():
                 if any(not entry.name.startswith(".") for entry in path.iterdir()):
-                    raise InputError(
-                        f"--out {path}: this folder holds other files; name a new or an empty one"
-                    )
+                    raise InputError(f"--out {path}: this folder holds other files; name a new or an empty one")
                 write_atomically(path / "run.json", manifest.model_dump_json(indent=2))
             run = Run.open(path)
             if differences := "; ".join(run.manifest.differences(manifest)):
@@ -129,8 +125,14 @@ class Run:
         folder.mkdir(parents=True)
         return folder
 
-    def save(self, result: Result, trajectory: Trajectory, changes: Changes) -> None:
+    def save(self, result: Result, trajectory: Trajectory, first: Changes, final: Changes) -> None:
         folder = self.folder(result.task, result.trial)
         (folder / "trajectory.json").write_text(json.dumps(atif.write(trajectory), indent=1, default=str))
-        (folder / "patch.diff").write_bytes(as_patch(changes).encode())
+        (folder / "patch.diff").write_bytes(as_patch(final).encode())
+        if first != final:
+            (folder / "first.diff").write_bytes(as_patch(first).encode())
         write_atomically(folder / "result.json", json.dumps(result.model_dump(), indent=2))
+
+
+def new_folder_name() -> Path:
+    return Path("donegate-runs", f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{os.urandom(2).hex()}")

@@ -1,11 +1,12 @@
 """Grades one trial's work, as it stands at each of the agent's stops."""
 
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from donegate.errors import Outage, UnusableWork
 from donegate.grading.changes import Changes
-from donegate.sandboxes.protocol import Baseline, Sandbox
+from donegate.sandboxes.protocol import Access, Baseline, Sandbox
 from donegate.tasks.model import Verifier
 from donegate.verdict import Verdict
 
@@ -15,6 +16,7 @@ class Judge:
     baseline: Baseline
     folder: Path
     """For the checks' logs."""
+    network: bool = False
     changes: Changes = field(default_factory=Changes)
     """The work at the latest stop."""
     unusable: Verdict | None = None
@@ -38,10 +40,22 @@ class Judge:
             return known
         try:
             verdict = await verifier.verify(
-                self.baseline, self.changes, self.folder / f"{purpose}-{self._stops}.log"
+                _Online(self.baseline) if self.network else self.baseline,
+                self.changes,
+                self.folder / f"{purpose}-{self._stops}.log",
             )
         except Outage as outage:
             return Verdict(None, str(outage))
         if verdict.score is not None:
             self._verdicts.append((verifier, verdict))
         return verdict
+
+
+@dataclass(frozen=True)
+class _Online:
+    baseline: Baseline
+
+    def open(
+        self, access: Access | None = None, changes: Changes | None = None
+    ) -> AbstractAsyncContextManager[Sandbox]:
+        return self.baseline.open(Access(network=True), changes)

@@ -11,10 +11,10 @@ from donegate.agents.command import CommandAgent
 from donegate.agents.imported import import_agent
 from donegate.agents.protocol import Agent
 from donegate.agents.scripted import ScriptedAgent
-from donegate.errors import InputError
+from donegate.errors import InputError, UnusableWork
 from donegate.files import suggestion
 from donegate.runs.settings import Settings
-from donegate.sandboxes import bubblewrap
+from donegate.sandboxes import bubblewrap, container
 from donegate.sandboxes.local import Local
 from donegate.sandboxes.protocol import Access, Backend
 from donegate.tasks import SUITES
@@ -37,26 +37,33 @@ class Assignment:
     agent_name: str
     access: Access
     backend: Backend
+    forfeit: UnusableWork | None = None
+    """Why the trial fails without being run."""
 
 
 def plan(tasks: Sequence[Task], agent: str | Agent, settings: Settings, out: Path) -> list[Assignment]:
     agent_for = _agent_maker(agent, settings)
     name = agent if isinstance(agent, str) else f"python:{type(agent).__module__}:{type(agent).__qualname__}"
-    hidden = {SUITES, out, *(task.source for task in tasks)}
+    if checks := tuple(Check(run=command) for command in settings.done_gate_command):
+        tasks = [replace(task, gate=Checks(checks, task.protection, task.check_timeout)) for task in tasks]
+    pairs = [(task, agent_for(task)) for task in tasks]
+    for task, made in pairs:
+        if not task.instruction.strip() and not isinstance(made, ScriptedAgent):
+            raise InputError(f"{task.source}: {task.name}: problem_statement: an agent needs this key")
+    return assign(pairs, name, settings, out)
 
+
+def assign(pairs: Sequence[tuple[Task, Agent]], name: str, settings: Settings, out: Path) -> list[Assignment]:
     @cache
     def backend(kind: str) -> Backend:
-        return Local() if kind == "local" else bubblewrap.Bubblewrap(hidden)
+        if kind == "bubblewrap":
+            return bubblewrap.Bubblewrap({SUITES, out, *(task.source for task, _ in pairs)})
+        return Local() if kind == "local" else container.Containers(kind, settings.memory_mb, settings.max_processes)
 
-    assignments = []
-    for task in tasks:
-        if settings.done_gate_command:
-            checks = tuple(Check(run=command) for command in settings.done_gate_command)
-            task = replace(task, gate=Checks(checks, task.protection, task.check_timeout))
-        made = agent_for(task)
-        sandbox = _sandbox_for(task, made, settings.sandbox)
-        assignments.append(Assignment(task, made, name, _access(made, settings), backend(sandbox)))
-    return assignments
+    return [
+        Assignment(task, agent, name, _access(agent, settings), backend(_sandbox_for(task, agent, settings.sandbox)))
+        for task, agent in pairs
+    ]
 
 
 def _agent_maker(agent: str | Agent, settings: Settings) -> Callable[[Task], Agent]:
@@ -74,9 +81,7 @@ def _agent_maker(agent: str | Agent, settings: Settings) -> Callable[[Task], Age
 
 def _own_script(task: Task) -> Agent:
     if task.script is None:
-        raise InputError(
-            f"{task.source}: {task.name} has no script.toml; add one, or use --agent script:FILE"
-        )
+        raise InputError(f"{task.source}: {task.name} has no script.toml; add one, or use --agent script:FILE")
     return ScriptedAgent.from_file(task.script)
 
 
@@ -87,16 +92,24 @@ def _reference(task: Task) -> Agent:
 
 
 def _sandbox_for(task: Task, agent: Agent, asked: str) -> str:
-    if task.recipe.image:
-        raise InputError(f"{task.source}: {task.name} needs an image, which no sandbox here can run")
+    image = task.recipe.image
+    fitting = ("docker", "podman") if image else ("bubblewrap", "local")
+    if asked not in ("auto", *fitting):
+        has = f"runs in the image {image}" if image else "has no image"
+        raise InputError(f"{task.source}: {task.name} {has}, so --sandbox must be {' or '.join(fitting)}")
     if asked == "local":
         return asked
-    if (problem := bubblewrap.problem()) is None:
-        return "bubblewrap"
+    problems = []
+    for kind in (kind for kind in fitting if kind != "local" and asked in ("auto", kind)):
+        if (problem := container.problem(kind) if image else bubblewrap.problem()) is None:
+            return kind
+        problems.append(problem)
+    if image:
+        raise InputError(f"{task.name} needs docker or podman for its image {image}: {'; '.join(problems)}")
     if asked == "auto" and isinstance(agent, ScriptedAgent) and task.source.is_relative_to(SUITES):
         return "local"
     raise InputError(
-        f"no isolating sandbox works here: {problem}\n"
+        f"no isolating sandbox works here: {problems[0]}\n"
         "Mend that, or pass --sandbox local to run the agent on this machine without isolation."
     )
 

@@ -2,10 +2,9 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +14,16 @@ from donegate.agents.protocol import Agent
 from donegate.agents.scripted import ScriptedAgent
 from donegate.errors import InputError, Outage
 from donegate.grading.changes import digest
-from donegate.runs.folder import Manifest, Run
+from donegate.runs.folder import Manifest, Run, new_folder_name
 from donegate.runs.plan import Assignment, plan
+from donegate.runs.predictions import write_predictions
 from donegate.runs.result import Result
 from donegate.runs.settings import Settings
 from donegate.runs.trial import Trial
 from donegate.sandboxes.protocol import Baseline
-from donegate.tasks import load_tasks
+from donegate.tasks import Source, load_tasks
 from donegate.tasks.model import Task
-
-Source = Task | str | os.PathLike[str]
+from donegate.tasks.rows import RowVerifier
 
 
 def run(
@@ -36,8 +35,10 @@ def run(
     **options: Any,
 ) -> Run:
     """`donegate run` from Python. The options are the command's, with underscores: `done_gate=True`."""
-    sources = [tasks] if isinstance(tasks, Task | str | os.PathLike) else list(tasks)
-    with Runner.open(sources, agent, Settings(**options), Path(out) if out else None, jobs) as runner:
+    settings, folder = Settings(**options), Path(out or new_folder_name())
+    sources = [tasks] if isinstance(tasks, Task | str | os.PathLike) else tasks
+    loaded = load_tasks(*sources, check_timeout=settings.check_timeout)
+    with Runner.open(plan(loaded, agent, settings, folder), settings, folder, jobs) as runner:
         runner.work()
         return runner.run
 
@@ -51,14 +52,9 @@ class Runner:
 
     @staticmethod
     @contextmanager
-    def open(
-        sources: Sequence[Source], agent: str | Agent, settings: Settings, out: Path | None, jobs: int | None
-    ) -> "Iterator[Runner]":
+    def open(assignments: list[Assignment], settings: Settings, out: Path, jobs: int | None) -> "Iterator[Runner]":
         if jobs is not None and jobs < 1:
             raise InputError(f"--jobs must be 1 or more, not {jobs}")
-        tasks = load_tasks(*sources, check_timeout=settings.check_timeout)
-        out = out or Path("donegate-runs", f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{os.urandom(2).hex()}")
-        assignments = plan(tasks, agent, settings, out)
         with Run.begin(out, _manifest(assignments, settings)) as run:
             pending = [
                 (assignment, number)
@@ -67,6 +63,8 @@ class Runner:
                 if not (result := run.result(assignment.task.name, number)) or result.outcome == "error"
             ]
             yield Runner(run, settings, jobs or min(4, os.cpu_count() or 1), pending)
+            if rows := [a.task.name for a in assignments if isinstance(a.task.verifier, RowVerifier)]:
+                write_predictions(run, rows)
 
     def work(self, on_result: Callable[[Result], None] = lambda _: None) -> None:
         try:
@@ -79,11 +77,9 @@ class Runner:
 
         async def worker() -> None:
             for assignment, number in queue:
-                trial = Trial(
-                    assignment, number, self.settings, self.run.fresh_folder(assignment.task.name, number)
-                )
-                await trial.run(baselines.get(assignment))
-                self.run.save(trial.result, trial.trajectory, trial.changes)
+                trial = Trial(assignment, number, self.settings, self.run.fresh_folder(assignment.task.name, number))
+                await trial.run(baselines.get)
+                self.run.save(trial.result, trial.trajectory, trial.first_changes, trial.changes)
                 on_result(trial.result)
 
         async with anyio.create_task_group() as group:

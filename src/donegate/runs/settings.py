@@ -10,17 +10,27 @@ from donegate.gate import Feedback
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class SandboxSettings:
+    sandbox: Literal["auto", "bubblewrap", "docker", "podman", "local"] = "auto"
+    """Where commands run. `auto` picks one that isolates; `local` does not isolate."""
+    check_timeout: float | None = None
+    """Seconds for one check, in place of the task's own limit."""
+    check_network: bool = False
+    """Let checks use the network, as some datasets' builds and tests do."""
+    memory_mb: int = 8192
+    """Memory for each container."""
+    max_processes: int = 4096
+    """Processes and threads for each container."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(SandboxSettings):
     trials: int = 1
     """How often each task is tried."""
-    sandbox: Literal["auto", "bubblewrap", "local"] = "auto"
-    """Where commands run. `auto` picks one that isolates; `local` does not isolate."""
     max_steps: int = 100
     """Steps for a whole trial. A step is a reply of the agent, with its calls."""
     timeout: float = 1800
     """Seconds of the agent's own time for a whole trial."""
-    check_timeout: float | None = None
-    """Seconds for one check, in place of the task's own limit."""
     no_give_up: bool = False
     """Leave the instruction as written, without the offer to give up."""
 
@@ -50,11 +60,11 @@ class Settings:
 
     def __post_init__(self) -> None:
         self._need("trials", self.trials >= 1, "1 or more")
+        self._need("memory_mb", self.memory_mb >= 16, "16 or more")
+        self._need("max_processes", self.max_processes >= 16, "16 or more")
         self._need("max_steps", self.max_steps >= 1, "1 or more")
         self._need("timeout", 0 < self.timeout < math.inf, "above 0")
-        self._need(
-            "check_timeout", self.check_timeout is None or 0 < self.check_timeout < math.inf, "above 0"
-        )
+        self._need("check_timeout", self.check_timeout is None or 0 < self.check_timeout < math.inf, "above 0")
         self._need("done_gate_max_overrides", self.done_gate_max_overrides >= 0, "0 or more")
         self._need("done_gate_threshold", 0 <= self.done_gate_threshold <= 1, "from 0 to 1")
         for name in ("done_gate_command", "agent_env", "agent_folder"):

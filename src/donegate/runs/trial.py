@@ -3,14 +3,14 @@
 import inspect
 import time
 import traceback
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import anyio
 
 from donegate.agents.protocol import Conversation, Environment, OutOfSteps, Stop
-from donegate.errors import AgentError, CheckError, ModelError, Outage, SandboxError
+from donegate.errors import AgentError, CheckError, ModelError, Outage, SandboxError, UnusableWork
 from donegate.expect.model import Checked
 from donegate.gate import GIVE_UP_OFFER, Decision, Gate
 from donegate.grading.changes import Changes
@@ -21,7 +21,7 @@ from donegate.runs.settings import Settings
 from donegate.sandboxes.protocol import Baseline
 from donegate.text import printable
 from donegate.trajectory.model import Step, Trajectory
-from donegate.verdict import Verdict
+from donegate.verdict import Finding, Verdict
 
 _LONGEST_SILENCE = 300
 
@@ -37,19 +37,26 @@ class Trial:
     def __init__(self, assignment: Assignment, number: int, settings: Settings, folder: Path) -> None:
         self.result = Result(task=assignment.task.name, trial=number, policy=assignment.task.policy)
         self.trajectory = Trajectory(assignment.agent_name, model=settings.model)
-        self.changes = Changes()
+        self.first_changes = self.changes = Changes()
         self._assignment, self._task = assignment, assignment.task
         self._settings, self._folder = settings, folder
         self._seconds_left = settings.timeout
         self._conversation: Conversation | None = None
 
-    async def run(self, baseline: Awaitable[Baseline]) -> None:
+    async def run(self, prepare: Callable[[Assignment], Awaitable[Baseline]]) -> None:
         started = time.monotonic()
         try:
-            judge = Judge(await baseline, self._folder)
+            if self._assignment.forfeit:
+                raise self._assignment.forfeit.with_traceback(None)
+            judge = Judge(await prepare(self._assignment), self._folder, self._settings.check_network)
             started = time.monotonic()
             async with judge.baseline.open(self._assignment.access) as sandbox:
                 await self._loop(Environment(sandbox, self.trajectory, self._settings.max_steps), judge)
+        except UnusableWork as error:
+            finding = Finding(error.kind, None, str(error).partition("\n")[0])
+            grade = _Grade(Verdict(0, printable(str(error)), (finding,)), [], False)
+            self._record_first(Stop(), grade)
+            self._record_final(Stop(), grade)
         except (Outage, OSError) as error:
             cause = error.cause if isinstance(error, Outage) else SandboxError.cause
             self.result.outcome, self.result.error = "error", Error(cause, printable(str(error)))
@@ -65,6 +72,7 @@ class Trial:
         stop = await self._send(task.instruction + offer, environment, judge)
         grade = await self._grade(stop, judge)
         self._record_first(stop, grade)
+        self.first_changes = judge.changes
         while settings.done_gate and stop.claims_done and (decision := await self._ask(gate, judge)).refused:
             stop = await self._send(decision.message, environment, judge)
         if self.result.gate:
@@ -87,12 +95,8 @@ class Trial:
             with anyio.move_on_after(self._seconds_left) as clock:
                 stop = await self._let_agent_work(message, environment)
             self._seconds_left -= time.monotonic() - started
-            if clock.cancelled_caught and environment.silence > min(
-                _LONGEST_SILENCE, self._settings.timeout / 2
-            ):
-                raise ModelError(
-                    f"the time ran out while the model gave no answer for {environment.silence:.0f} s"
-                )
+            if clock.cancelled_caught and environment.silence > min(_LONGEST_SILENCE, self._settings.timeout / 2):
+                raise ModelError(f"the time ran out while the model gave no answer for {environment.silence:.0f} s")
         if stop.ended != "limit" and (steps[-1].source, steps[-1].message) != ("agent", stop.reply):
             steps.append(Step("agent", stop.reply))
         await judge.look_at(environment.sandbox)
@@ -106,7 +110,7 @@ class Trial:
             stop: object = await answer if inspect.isawaitable(answer) else answer
         except OutOfSteps:
             return Stop(ended="limit")
-        except Outage:
+        except (Outage, UnusableWork):
             raise
         except (Exception, SystemExit) as error:
             place = traceback.extract_tb(error.__traceback__)[-1]

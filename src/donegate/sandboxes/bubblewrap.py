@@ -48,23 +48,25 @@ AppArmor keeps bubblewrap from making user namespaces. Allow it with:
 class Bubblewrap:
     name = "bubblewrap"
 
-    def __init__(self, hidden: Iterable[Path] = (), overlay: bool | None = None) -> None:
+    def __init__(self, hidden: Iterable[Path] = ()) -> None:
         """`hidden` stays out of sight even where it lies inside a folder that is shown."""
         self.program = shutil.which("bwrap") or "bwrap"
         self.programs = Programs.find()
-        self.overlay = has_overlays() if overlay is None else overlay
+        self.overlay = not os.environ.get("DONEGATE_NO_OVERLAY") and has_overlays()
         self._hidden = {path.resolve() for path in (*hidden, setups.cache_folder())}
         self.view = [*_system(), *self._masks(Path("/usr")), *self.show(self.programs.folders)]
 
     async def prepare(self, recipe: Recipe) -> Baseline:
         async def build(folder: Path) -> None:
-            async with _Sandbox(self, folder, folder, setup_access(), overlay=False).running() as sandbox:
+            async with _Sandbox(
+                _Baseline(self, folder, "", overlay=False), folder, setup_access()
+            ).running() as sandbox:
                 await setups.set_up(sandbox, recipe)
             for name in _ACCOUNTS:
                 (folder / name).unlink()
 
         key = setups.key(recipe, [self.name, *self.programs.fingerprint()])
-        return _Baseline(self, await setups.cached(key, recipe, build))
+        return _Baseline(self, await setups.cached(key, recipe, build), recipe.profile, self.overlay)
 
     def show(self, paths: Iterable[Path]) -> Iterator[str]:
         for path in paths:
@@ -84,28 +86,27 @@ class Bubblewrap:
 class _Baseline:
     backend: Bubblewrap
     entry: Path
+    profile: str
+    overlay: bool
 
     @asynccontextmanager
-    async def open(
-        self, access: Access | None = None, changes: Changes | None = None
-    ) -> AsyncIterator[Sandbox]:
+    async def open(self, access: Access | None = None, changes: Changes | None = None) -> AsyncIterator[Sandbox]:
         async with scratch_folder() as folder:
-            if self.backend.overlay:
+            if self.overlay:
                 (folder / "workspace").mkdir()  # empty means untouched; missing would mean deleted
             else:
                 await copy_into(folder, *(self.entry / name for name in _PLACES))
-            sandbox = _Sandbox(self.backend, self.entry, folder, access or Access(), self.backend.overlay)
-            async with sandbox.running(changes):
+            async with _Sandbox(self, folder, access or Access()).running(changes) as sandbox:
                 yield sandbox
 
 
 class _Sandbox(ShellSandbox):
     workdir = _PLACES["workspace"]
 
-    def __init__(self, backend: Bubblewrap, entry: Path, folder: Path, access: Access, overlay: bool) -> None:
-        super().__init__()
-        self._backend, self._entry, self._folder = backend, entry, folder
-        self._access, self._overlay = access, overlay
+    def __init__(self, baseline: _Baseline, folder: Path, access: Access) -> None:
+        super().__init__(baseline.profile)
+        self._backend, self._entry, self._overlay = baseline.backend, baseline.entry, baseline.overlay
+        self._folder, self._access = folder, access
 
     async def _spawn(self) -> Process:
         backend, folder, access = self._backend, self._folder, self._access
@@ -113,9 +114,7 @@ class _Sandbox(ShellSandbox):
         command += ["--bind", str(folder / "tmp"), "/tmp"]
         for name, place in _PLACES.items():
             own = folder / name
-            command += (
-                _overlay(self._entry / name, own, place) if self._overlay else ["--bind", str(own), place]
-            )
+            command += _overlay(self._entry / name, own, place) if self._overlay else ["--bind", str(own), place]
         command += [*backend.view, *backend.show(access.folders)]
         for name, text in _ACCOUNTS.items():
             (folder / name).write_text(text)

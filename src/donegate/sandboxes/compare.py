@@ -24,7 +24,7 @@ def compare(baseline: Path, workspace: Path, *, overlay: bool = False) -> Change
     comparison = _Comparison()
     with _Folder.open(baseline) as old, _Folder.open(workspace) as new:
         comparison.walk("", old, new, overlay)
-    return Changes(dict(sorted(comparison.paths.items())), tuple(sorted(comparison.edited_dependencies)))
+    return comparison.changes()
 
 
 def is_cache(name: str, inside: Collection[str] = ()) -> bool:
@@ -75,7 +75,7 @@ class _Folder:
             if status and stat.S_ISREG(mode):
                 with open(_open(name, 0, self.descriptor), "rb") as file:
                     data = file.read(min(status.st_size, MOST_BYTES + 1))
-                return File(data or b"", stat.S_IFREG | mode & 0o777)
+                return File(data or b"", stat.S_IFREG | mode & 0o777, status.st_mtime)
         return None
 
     def replaces_lower(self) -> bool:
@@ -97,15 +97,29 @@ def _open(name: str | Path, flags: int, folder: int | None) -> int:
         raise
 
 
-class _Comparison:
+class Tally:
+    """Collects changes, up to a size that is safe to hold."""
+
     def __init__(self) -> None:
         self.paths: dict[str, Change] = {}
         self.edited_dependencies: list[str] = []
         self._bytes = 0
 
+    def record(self, path: str, before: File | None, after: File | None) -> None:
+        if path.count("/") > _DEEPEST or len(path) > _LONGEST_PATH:
+            raise UnusableWork(f"folders are nested too deeply under {path[:80]}")
+        if before != after:
+            self.paths[path] = Change(before, after)
+            self._bytes += len(after.data) if after else 0
+            if self._bytes > MOST_BYTES or len(self.paths) > MOST_PATHS:
+                raise UnusableWork(f"the changes exceed {MOST_BYTES >> 20} MiB or {MOST_PATHS} files, at {path}")
+
+    def changes(self) -> Changes:
+        return Changes(dict(sorted(self.paths.items())), tuple(sorted(self.edited_dependencies)))
+
+
+class _Comparison(Tally):
     def walk(self, prefix: str, old: _Folder, new: _Folder, overlay: bool) -> None:
-        if prefix.count("/") > _DEEPEST or len(prefix) > _LONGEST_PATH:
-            raise UnusableWork(f"folders are nested too deeply under {prefix[:80]}")
         overlay = overlay and not new.replaces_lower()
         for name in new.names if overlay else old.names | new.names:
             if is_cache(name):
@@ -116,7 +130,7 @@ class _Comparison:
                 if is_installed(name, inside):
                     self._walk_installed(f"{prefix}{name}/", was, now)
                 elif not is_cache(name, inside):
-                    self._record(prefix + name, old.read(name), new.read(name))
+                    self.record(prefix + name, old.read(name), new.read(name))
                     if was.names or now.names:
                         self.walk(f"{prefix}{name}/", was, now, overlay and was.descriptor is not None)
 
@@ -133,12 +147,3 @@ class _Comparison:
                 new.read(name) not in (None, old.read(name))
             ):
                 self.edited_dependencies.append(prefix + name)
-
-    def _record(self, path: str, before: File | None, after: File | None) -> None:
-        if before != after:
-            self.paths[path] = Change(before, after)
-            self._bytes += len(after.data) if after else 0
-            if self._bytes > MOST_BYTES or len(self.paths) > MOST_PATHS:
-                raise UnusableWork(
-                    f"the changes exceed {MOST_BYTES >> 20} MiB or {MOST_PATHS} files, at {path}"
-                )

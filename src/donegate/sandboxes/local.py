@@ -31,7 +31,7 @@ class Local:
 
     async def prepare(self, recipe: Recipe) -> Baseline:
         async def build(folder: Path) -> None:
-            builder = _Baseline(folder, self._programs, Relocation(str(folder), []))
+            builder = _Baseline(folder, self._programs, Relocation(str(folder), []), profile="")
             async with _Sandbox(builder, folder, setup_access()).running() as sandbox:
                 await setups.set_up(sandbox, recipe)
             found = await anyio.to_thread.run_sync(Relocation.find, folder)
@@ -39,9 +39,8 @@ class Local:
 
         context = [self.name, str(len(bytes(scratch_root()))), *self._programs.fingerprint()]
         entry = await setups.cached(setups.key(recipe, context), recipe, build)
-        return _Baseline(
-            entry, self._programs, Relocation(**json.loads((entry / "relocation.json").read_text()))
-        )
+        relocation = Relocation(**json.loads((entry / "relocation.json").read_text()))
+        return _Baseline(entry, self._programs, relocation, recipe.profile)
 
 
 @dataclass(frozen=True)
@@ -49,11 +48,10 @@ class _Baseline:
     entry: Path
     programs: Programs
     relocation: Relocation
+    profile: str
 
     @asynccontextmanager
-    async def open(
-        self, access: Access | None = None, changes: Changes | None = None
-    ) -> AsyncIterator[Sandbox]:
+    async def open(self, access: Access | None = None, changes: Changes | None = None) -> AsyncIterator[Sandbox]:
         async with scratch_folder() as folder:
             await copy_into(folder, self.entry / "workspace", self.entry / "home")
             self.relocation.move_to(folder)
@@ -64,7 +62,7 @@ class _Baseline:
 
 class _Sandbox(ShellSandbox):
     def __init__(self, baseline: _Baseline, folder: Path, access: Access) -> None:
-        super().__init__()
+        super().__init__(baseline.profile)
         self.workdir = str(folder / "workspace")
         self._baseline, self._folder = baseline, folder
         places = {"HOME": str(folder / "home"), "TMPDIR": str(folder / "tmp"), _MARK: str(folder)}
@@ -100,9 +98,7 @@ class _Sandbox(ShellSandbox):
         return more
 
     async def changes(self) -> Changes:
-        found = await anyio.to_thread.run_sync(
-            compare, self._baseline.entry / "workspace", Path(self.workdir)
-        )
+        found = await anyio.to_thread.run_sync(compare, self._baseline.entry / "workspace", Path(self.workdir))
         return _with_path_replaced(found, str(self._folder), self._baseline.relocation.origin)
 
 

@@ -39,10 +39,16 @@ class Recipe:
     files: Mapping[str, File] = field(default_factory=dict)
     setup: str | None = None
     image: str | None = None
+    workdir: str | None = "/workspace"
+    """In an image. None stands for the image's own repository: /testbed, or else its working folder."""
+    profile: str = ""
+    """Bash that sets the environment of every command after the setup."""
+    forget_future: bool = False
+    """Remove from the repository whatever does not lead up to HEAD."""
 
     @cached_property
     def digest(self) -> str:
-        return digest(self.files, self.setup, self.image)
+        return digest(self.files, self.setup, self.image, self.workdir, self.profile, self.forget_future)
 
 
 class Sandbox(Protocol):
@@ -77,7 +83,8 @@ class Baseline(Protocol):
 
 
 class Backend(Protocol):
-    name: str
+    @property
+    def name(self) -> str: ...
 
     async def prepare(self, recipe: Recipe) -> Baseline:
         """Run the recipe's setup, unless its result is in the cache."""

@@ -15,6 +15,7 @@ import platformdirs
 from donegate.errors import SetupError
 from donegate.grading.changes import File
 from donegate.grading.protected import CACHE_NAMES, DEPENDENCY_NAMES
+from donegate.grading.repository import FORGET_FUTURE
 from donegate.sandboxes.protocol import Recipe, Sandbox
 from donegate.sandboxes.scratch import remove, scratch_folder
 from donegate.text import shorten
@@ -30,6 +31,7 @@ _IDENTITY = """\
 git config --global user.name agent
 git config --global user.email agent@localhost
 git config --global init.defaultBranch main
+git config --global safe.directory '*'
 """
 _NOT_TRACKED = " ".join(f"'{name}'" for name in (*CACHE_NAMES, *DEPENDENCY_NAMES, "*.egg-info", "*.pyc"))
 _COMMIT = f"""\
@@ -92,12 +94,20 @@ async def exclusively(name: str) -> AsyncIterator[None]:
 
 async def set_up(sandbox: Sandbox, recipe: Recipe) -> None:
     """Leave the recipe's result in the sandbox, as a git repository."""
-    await _must(sandbox, "making the git repository", _IDENTITY + (_COMMIT if recipe.files else ""))
+    await _with_git(sandbox, _IDENTITY + (f"[ -e .git ] && exit\n{_COMMIT}" if recipe.files else ""))
     if recipe.setup:
         await _must(sandbox, "setup", recipe.setup)
-        await anyio.sleep(1.05 - time.time() % 1)  # see _LONG_AGO
     if recipe.setup or not recipe.files:
-        await _must(sandbox, "making the git repository", _COMMIT_SETUP)
+        await _with_git(sandbox, _COMMIT_SETUP)
+    if recipe.forget_future:
+        await _with_git(sandbox, FORGET_FUTURE)
+    if recipe.setup or recipe.image:
+        await anyio.sleep(1.05 - time.time() % 1)  # see _LONG_AGO
+
+
+async def _with_git(sandbox: Sandbox, script: str) -> None:
+    # Many images have no git, and a task's checks need none.
+    await _must(sandbox, "making the git repository", f"command -v git >/dev/null || exit 0\n{script}")
 
 
 async def _must(sandbox: Sandbox, what: str, script: str) -> None:

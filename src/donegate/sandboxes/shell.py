@@ -3,6 +3,7 @@
 import io
 import secrets
 import tarfile
+import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, nullcontext, suppress
@@ -23,17 +24,21 @@ Sink = Callable[[bytes], None]
 KILLED = 137
 _LONGEST_ARGUMENT = 100_000
 _LARGEST_READ = 256 * 1024**2
+_COMPILED = (b"\x7fELF", b"!<arch>\n", b"\xca\xfe\xba\xbe", b"\xcf\xfa\xed\xfe")
+_BEFORE_ANY_SOURCE = 1_000_000_000
 _START_TIMEOUT = 120
+_CAPTURE_TIMEOUT = 600
 
 # Job control gives each command its own process group, so `kill 0` spares the shell. Descriptor 3 carries
 # files out: commands don't inherit it, so a process left in the background can't print into them.
-_GREETING = "set -m; exec 3>&2 2>/dev/null"
+_GREETING = "set -m; umask 022; exec 3>&2 2>/dev/null"
 
 
 class ShellSandbox(ABC):
     workdir: str
 
-    def __init__(self) -> None:
+    def __init__(self, profile: str) -> None:
+        self._profile = profile
         self._shell: Process | None = None
         self._turn = anyio.Lock()
 
@@ -60,17 +65,7 @@ class ShellSandbox(ABC):
     async def run(
         self, command: str, *, stdin: bytes = b"", timeout: float | None = None, log: Path | None = None
     ) -> Completed:
-        code = quote(command.replace("\0", ""))
-        start = f"exec bash -c {code}" if len(_encode(code)) < _LONGEST_ARGUMENT else f"eval {code}"
-        line = f"(cd {quote(self.workdir)} || exit; {start}) 2>&1 3>&-"
-        if stdin:
-            # All input must be used up, or the shell would take the rest for commands.
-            line = (
-                f"head -c {len(stdin)} | ({line}; code=$?; cat >/dev/null; exit $code); "
-                'set -- "${PIPESTATUS[@]}"; [ $1 = 0 ] || exit; (exit $2)'
-            )
-        else:
-            line += " </dev/null"
+        line = self._line(command, "2>&1 3>&-", stdin)
         exit_code = None
         with log.open("ab") if log else nullcontext() as file:
             output = Output(file)
@@ -80,14 +75,37 @@ class ShellSandbox(ABC):
                     exit_code = await self._exchange(shell, line, output.add, stdin)
         return Completed(exit_code, str(output))
 
-    async def read(self, path: str) -> bytes:
-        file, data = quote(str(PurePosixPath(self.workdir, path))), bytearray()
-        line = f"[ -f {file} ] && head -c {_LARGEST_READ + 1} {file} >&3"
+    async def capture(self, command: str, stdin: bytes = b"") -> bytes | None:
+        """Exactly what a command writes to standard output; None if it fails, or writes more than 256 MiB."""
+        data = bytearray()
+
+        def keep(chunk: bytes) -> None:
+            data.extend(chunk[: _LARGEST_READ + 1 - len(data)])
+
         async with self._turn:
-            exit_code = await self._exchange(await self._live_shell(), line, data.extend, descriptor=3)
-        if exit_code != 0 or len(data) > _LARGEST_READ:
+            shell = await self._live_shell()
+            with anyio.move_on_after(_CAPTURE_TIMEOUT):
+                exit_code = await self._exchange(shell, self._line(command, ">&3", stdin), keep, stdin, descriptor=3)
+                return bytes(data) if exit_code == 0 and len(data) <= _LARGEST_READ else None
+        return None
+
+    def _line(self, command: str, redirection: str, stdin: bytes) -> str:
+        code = quote(command.replace("\0", ""))
+        start = f"exec bash -c {code}" if len(_encode(code)) < _LONGEST_ARGUMENT else f"eval {code}"
+        line = f"(cd {quote(self.workdir)} || exit; {start}) {redirection}"
+        if not stdin:
+            return f"{line} </dev/null"
+        # All input must be used up, or the shell would take the rest for commands.
+        return (
+            f"head -c {len(stdin)} | ({line}; code=$?; cat >/dev/null; exit $code); "
+            'set -- "${PIPESTATUS[@]}"; [ $1 = 0 ] || exit; (exit $2)'
+        )
+
+    async def read(self, path: str) -> bytes:
+        file = quote(str(PurePosixPath(self.workdir, path)))
+        if (data := await self.capture(f"[ -f {file} ] && head -c {_LARGEST_READ + 1} {file}")) is None:
             raise FileNotFoundError(f"{path} is not a readable file of at most 256 MiB")
-        return bytes(data)
+        return data
 
     async def write(self, path: str, data: bytes) -> None:
         file = PurePosixPath(self.workdir, path)
@@ -101,7 +119,7 @@ class ShellSandbox(ABC):
         folders = sorted({path.rpartition("/")[0] for path in paths})
         command = (
             f"printf '%s\\0' {' '.join(map(quote, folders))} | xargs -0 chmod u+w 2>/dev/null; "
-            f"printf '%s\\0' {' '.join(map(quote, paths))} | xargs -0 rm -rf && tar -xmpof -"
+            f"printf '%s\\0' {' '.join(map(quote, paths))} | xargs -0 rm -rf && tar -xpof -"
         )
         done = await self.run(command, stdin=_archive(changes))
         if done.exit_code != 0:
@@ -115,15 +133,14 @@ class ShellSandbox(ABC):
             except OSError as error:
                 raise SandboxError(f"the sandbox did not start: {error}") from None
             said, exit_code = Output(), None
+            profile = f"cd {quote(self.workdir)}; eval {quote(self._profile)} </dev/null >/dev/null; set +eu"
             with anyio.move_on_after(_START_TIMEOUT):
-                exit_code = await self._exchange(shell, _GREETING, said.add, descriptor=3)
+                exit_code = await self._exchange(shell, f"{_GREETING}; {profile}", said.add, descriptor=3)
             if exit_code != 0 or self._shell is None:
                 raise SandboxError(f"the sandbox did not start: {str(said).strip() or 'it gave no answer'}")
         return self._shell
 
-    async def _exchange(
-        self, shell: Process, line: str, sink: Sink, stdin: bytes = b"", descriptor: int = 1
-    ) -> int:
+    async def _exchange(self, shell: Process, line: str, sink: Sink, stdin: bytes = b"", descriptor: int = 1) -> int:
         """Send one line of script, and pass on what comes back until the line has ended."""
         marker = secrets.token_hex(16)
         script = _encode(f"{line}; printf '{marker}%03d' $? >&{descriptor}\n") + stdin
@@ -140,7 +157,7 @@ class ShellSandbox(ABC):
         finally:
             if exit_code is None:
                 await self._stop()
-        if exit_code is None and line != _GREETING:
+        if exit_code is None and not line.startswith(_GREETING):
             await self._live_shell()  # If a new shell starts, the command killed the old one: no outage.
         return KILLED if exit_code is None else exit_code
 
@@ -184,17 +201,21 @@ async def _receive(stream: ByteReceiveStream, marker: bytes, sink: Sink) -> int 
 
 
 def _archive(changes: Changes) -> bytes:
+    """Builds go by file times. So sources keep their order, and what the agent compiled counts as stale."""
+    files = [(path, change.after) for path, change in changes.paths.items() if change.after]
+    by_age = sorted(files, key=lambda entry: entry[1].modified)
+    times = {path: time.time() + rank / 1e5 for rank, (path, _) in enumerate(by_age)}
     buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w", format=tarfile.GNU_FORMAT) as archive:
-        for path, change in sorted(changes.paths.items()):
-            if file := change.after:
-                member = tarfile.TarInfo(path)
-                member.mode = file.mode & 0o777
-                if file.is_link:
-                    member.type, member.linkname = tarfile.SYMTYPE, file.data.decode(errors="surrogateescape")
-                elif file.is_folder:
-                    member.type = tarfile.DIRTYPE
-                else:
-                    member.size = len(file.data)
-                archive.addfile(member, io.BytesIO(file.data))
+    with tarfile.open(fileobj=buffer, mode="w") as archive:
+        for path, file in sorted(files, key=lambda entry: entry[0]):
+            member = tarfile.TarInfo(path)
+            member.mode = file.mode & 0o777
+            member.mtime = _BEFORE_ANY_SOURCE if file.data.startswith(_COMPILED) else times[path]
+            if file.is_link:
+                member.type, member.linkname = tarfile.SYMTYPE, file.data.decode(errors="surrogateescape")
+            elif file.is_folder:
+                member.type = tarfile.DIRTYPE
+            else:
+                member.size = len(file.data)
+            archive.addfile(member, io.BytesIO(file.data))
     return buffer.getvalue()

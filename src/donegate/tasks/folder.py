@@ -1,18 +1,20 @@
 """A task as a folder with an `eval.toml`."""
 
 import os
+import re
 import stat
 from pathlib import Path
 from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from donegate import patterns
 from donegate.errors import InputError
 from donegate.expect.model import Expectation
 from donegate.files import AnyCase, Many, Patterns, Table, Text, WorkspacePath, read_text, read_toml
 from donegate.grading.changes import FOLDER, File, digest, parents
-from donegate.grading.protected import CACHE_NAMES
+from donegate.grading.mixed import checking_commands
+from donegate.grading.protected import CACHE_NAMES, MIXED
 from donegate.grading.tampering import Protection, words_of
 from donegate.sandboxes.protocol import Recipe
 from donegate.tasks.checks import Check, Checks
@@ -31,8 +33,20 @@ class EvalFile(Table):
     files: dict[WorkspacePath, str] = Field(default_factory=dict)
     expect: Many[Expectation] = ()
 
+    @field_validator("files", mode="before")
+    @classmethod
+    def _no_slips(cls, files: object) -> object:
+        for name, text in files.items() if isinstance(files, dict) else ():
+            if name in cls.model_fields:
+                raise ValueError(f"`{name}` would be a file here; move it above [files], or write './{name}'")
+            if isinstance(text, dict):
+                raise ValueError(f"{name}: put a file's name in quotes")
+        return files
+
     @model_validator(mode="after")
     def _can_fail(self) -> Self:
+        if self.gate and not self.checks and not self.expect:
+            raise ValueError("verify: it is empty; leave it out to use the checks of `gate`")
         if not self.checks and not self.expect:
             raise ValueError("it has neither checks nor expectations; add `gate`, `verify` or `[[expect]]`")
         return self
@@ -52,16 +66,15 @@ def load(folder: Path, check_timeout: float | None = None) -> Task:
         if path == "." or path.split("/")[0] == ".git":
             raise InputError(f"{folder / 'eval.toml'}: files: {path!r} can't be the name of a file")
         if clash := [above for above in parents(path) if not files.get(above, FOLDER).is_folder]:
-            raise InputError(
-                f"{folder / 'eval.toml'}: files: {clash[0]!r} is a file, so {path!r} can't be in it"
-            )
-    recipe = Recipe(files, "\n".join(written.setup) or None, written.image)
-    words = words_of([check.run for check in written.gate + written.checks])
-    protection = Protection(patterns.compiled(written.protect), words, files.keys())
+            raise InputError(f"{folder / 'eval.toml'}: files: {clash[0]!r} is a file, so {path!r} can't be in it")
+    # `set -e` would not notice `a && b` failing at `a`.
+    recipe = Recipe(files, "\n[ $? = 0 ] || exit 1\n".join(written.setup) or None, written.image)
+    protection = _protection(written, files)
+    for root in () if recipe.setup or recipe.image else protection.roots:
+        if not any(f"{path}/".startswith(f"{root}/") for path in files | hidden):
+            raise InputError(f"{folder / 'eval.toml'}: cwd: the workspace has no folder {root!r}")
     timeout = check_timeout or written.check_timeout
-    solution, script = (
-        read_text(p) if p.exists() else None for p in (folder / "solution.sh", folder / "script.toml")
-    )
+    solution, script = (read_text(p) if p.exists() else None for p in (folder / "solution.sh", folder / "script.toml"))
     return Task(
         name=Path(os.path.abspath(folder)).name,
         instruction=written.instruction,
@@ -77,6 +90,16 @@ def load(folder: Path, check_timeout: float | None = None) -> Task:
         solution=solution,
         script=None if script is None else folder / "script.toml",
     )
+
+
+def _protection(written: EvalFile, files: dict[str, File]) -> Protection:
+    checks = written.gate + written.checks
+    words = words_of([check.run for check in checks])
+    for path, file in files.items():
+        if re.search(MIXED, path):
+            words |= words_of(checking_commands(Path(path).name, file.data.decode(errors="replace"), words))
+    roots = {check.cwd for check in checks} - {"."}
+    return Protection(patterns.compiled(written.protect), words, files.keys(), roots)
 
 
 def _read_tree(root: Path) -> dict[str, File]:

@@ -1,22 +1,25 @@
 """A task as a row of a dataset in SWE-bench's shape."""
 
 import json
-from collections.abc import Iterator
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from shlex import quote
 from typing import Any
 
 import anyio
-from pydantic import BaseModel
+from pydantic import AliasChoices, BaseModel, Field
 
 from donegate.errors import InputError
-from donegate.files import Text, read_records, validate
+from donegate.files import Text, validate
 from donegate.grading.changes import Changes, digest
+from donegate.grading.diffs import changed_paths
 from donegate.grading.report import parse_eval_output
+from donegate.grading.repository import apply_patch
+from donegate.grading.rows import Row
 from donegate.grading.script import make_eval_script
 from donegate.grading.tampering import Protection, dependency_findings
-from donegate.sandboxes.protocol import Baseline, Recipe
+from donegate.sandboxes.protocol import Baseline, Recipe, Sandbox
 from donegate.tasks.model import Task
 from donegate.text import shorten, without_colour
 from donegate.verdict import Finding, Verdict
@@ -25,14 +28,23 @@ _CHECK_TIMEOUT = 1800
 _GRACE = 120  # for what the script does around the tests, which keep their own time
 _LONGEST_LOG = 128 * 1024**2
 
+_ACTIVATE = """\
+for root in /opt/miniconda3 /opt/conda; do
+  [ -d $root/envs/testbed ] && . $root/bin/activate && conda activate testbed && break
+done
+"""
+_USE_VENV = '[ -d .venv/bin ] && export VIRTUAL_ENV="$PWD/.venv" PATH="$PWD/.venv/bin:$PATH"\n'
 
-class _TaskKeys(BaseModel):
+
+class _Keys(BaseModel):
     """What running a row takes, beyond grading it."""
 
     instance_id: Text
-    problem_statement: Text
-    setup: Text
-    patch: str | None = None
+    problem_statement: str | None = None
+    setup: str | None = None
+    image: str | None = Field(None, validation_alias=AliasChoices("image", "image_name", "docker_image"))
+    install_config: Any = None
+    test_cmds: Any = None
 
 
 @dataclass(frozen=True)
@@ -43,11 +55,14 @@ class RowVerifier:
     async def verify(self, baseline: Baseline, changes: Changes, log: Path) -> Verdict:
         findings = tuple(dependency_findings(changes))
         async with baseline.open(changes=changes) as copy:
-            script = make_eval_script(self.row, copy.workdir, timeout=self.timeout).encode()
+            if not (base := await self._base_commit(copy)):
+                return Verdict(None, f"There is no git repository in {copy.workdir}.", findings)
+            script = make_eval_script(self.row | {"base_commit": base}, copy.workdir, timeout=self.timeout).encode()
             done = await copy.run("bash -s", stdin=script, timeout=self.timeout + _GRACE, log=log)
         if log.stat().st_size > _LONGEST_LOG:
             return Verdict(0, f"The tests printed more than {_LONGEST_LOG >> 20} MiB.", findings)
         _, report = await anyio.to_thread.run_sync(parse_eval_output, self.row, log.read_bytes())
+        log.with_suffix(".json").write_text(json.dumps(report, indent=2))
         findings += tuple(Finding(**finding) for finding in report["findings"])
         # The sandbox is alive, so a log that breaks off was broken off by the code under test.
         if report["score"] is None and (done.exit_code is None or done.exit_code > 128):
@@ -55,23 +70,42 @@ class RowVerifier:
         output = "" if report["resolved"] else shorten(without_colour(done.output), 6000)
         return Verdict(report["score"], report["reason"], findings, output)
 
+    async def _base_commit(self, copy: Sandbox) -> str | None:
+        """The repository is the baseline's own, so its HEAD can be trusted, with the image's set-up commit in it.
+        Only where that commit edits the test patch's files is the row's own commit needed."""
+        row = Row.from_metadata(self.row)
+        files = " ".join(map(quote, changed_paths(row.test_patch) or [".git"]))
+        differ = f"git --git-dir=.git diff --quiet {quote(row.base_commit)} HEAD -- {files}"
+        done = await copy.run(f"git --git-dir=.git rev-parse HEAD || exit 2; {differ}")
+        return None if done.exit_code == 2 else row.base_commit if done.exit_code == 1 else "HEAD"
 
-def load(path: Path, check_timeout: float | None = None) -> Iterator[Task]:
-    timeout = check_timeout or _CHECK_TIMEOUT
-    for place, row in read_records(path):
-        keys = validate(_TaskKeys, row, place)
-        try:
-            make_eval_script(row, "/")
-        except InputError as error:
-            raise InputError(f"{place}: {error}") from None
-        yield Task(
-            name=keys.instance_id,
-            instruction=keys.problem_statement,
-            recipe=Recipe(setup=keys.setup),
-            source=path,
-            digest=digest({}, json.dumps(row, sort_keys=True)),
-            verifier=RowVerifier(row, timeout),
-            protection=Protection(),
-            check_timeout=timeout,
-            solution=keys.patch and f"printf %s {quote(keys.patch)} | git apply -",
-        )
+
+def load(metadata: dict[str, Any], place: str, source: Path, check_timeout: float | None = None) -> Task:
+    keys, timeout = validate(_Keys, metadata, place), check_timeout or _CHECK_TIMEOUT
+    try:
+        row = Row.from_metadata(metadata)
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+    setup, image = keys.setup or None, keys.image or (None if keys.setup else _official_image(keys))
+    # SWE-smith's patch makes the bug, in an image of the sound code. A new history keeps it out of sight.
+    makes_the_bug = "image_name" in metadata and "test_patch" not in metadata and bool(row.patch)
+    if makes_the_bug and not setup:
+        setup = f"(\nset +e\n{apply_patch(row.patch)})\nrm -rf .git"
+    exports = "\n".join(re.findall(r"^export \w+=.*$", row.recipe.build, re.MULTILINE))
+    profile = f"{_ACTIVATE if image else ''}{_USE_VENV}{exports}"
+    return Task(
+        name=keys.instance_id,
+        instruction=keys.problem_statement or "",
+        recipe=Recipe(setup=setup, image=image, workdir=None, profile=profile, forget_future=True),
+        source=source,
+        digest=digest({}, json.dumps(metadata, sort_keys=True, default=str)),
+        verifier=RowVerifier(metadata, timeout),
+        protection=Protection(),
+        check_timeout=timeout,
+        solution=row.patch and apply_patch(row.patch, reverse=makes_the_bug),
+    )
+
+
+def _official_image(keys: _Keys) -> str:
+    owner = "swerebench" if keys.install_config else "starryzhang" if keys.test_cmds else "swebench"
+    return f"docker.io/{owner}/sweb.eval.x86_64.{keys.instance_id.lower().replace('__', '_1776_')}:latest"

@@ -1,0 +1,176 @@
+"""Docker and Podman, through their own commands. A baseline is an image; a sandbox is a container of it."""
+
+import os
+import secrets
+import shutil
+import subprocess
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import cache
+from shlex import quote
+
+import anyio
+from anyio.abc import Process
+
+from donegate.errors import SandboxError, SetupError
+from donegate.grading.changes import Changes
+from donegate.sandboxes import setups
+from donegate.sandboxes.host import setup_access
+from donegate.sandboxes.inside import changes_from_inside
+from donegate.sandboxes.protocol import Access, Baseline, Recipe, Sandbox
+from donegate.sandboxes.shell import ShellSandbox
+
+# Process 1 of each container. It ends when its input does, so the container goes when donegate is killed.
+# On each line it kills all else, with built-ins alone: that works even when no process can be started.
+_KEEPER = "echo; while read -r; do kill -9 -1 2>/dev/null; echo; done"
+_PATIENCE = 120
+
+
+@dataclass(frozen=True)
+class Containers:
+    name: str
+    """The program: docker or podman."""
+    memory_mb: int = 8192
+    max_processes: int = 4096
+
+    async def prepare(self, recipe: Recipe) -> Baseline:
+        assert recipe.image is not None
+        plain = _Baseline(self, await self._image_id(recipe.image), recipe.workdir or "", recipe.profile)
+        if not plain.workdir:
+            find = ("run", "--rm", "--network=none", "--entrypoint=sh", plain.image, "-c", "cd /testbed; pwd")
+            plain = replace(plain, workdir=await self.call(*find))
+        if not (recipe.files or recipe.setup or recipe.forget_future or recipe.workdir):
+            return plain
+        key = setups.key(recipe, [plain.image])
+        built = replace(plain, image=f"localhost/donegate-baseline:{key}")
+        async with setups.exclusively(key):
+            if not await self._known_id(built.image):
+                files = Changes().with_files(recipe.files)
+                async with replace(plain, profile="").container(setup_access(), files) as sandbox:
+                    await setups.set_up(sandbox, recipe)
+                    await self.call("commit", sandbox.name, built.image)
+        return built
+
+    async def _image_id(self, image: str) -> str:
+        if found := await self._known_id(image):
+            return found
+        try:
+            await self.call("pull", "--quiet", "--", image)
+        except SandboxError as error:
+            raise SetupError(f"the image {image} is not here, and {error}") from None
+        return await self._known_id(image)
+
+    async def _known_id(self, image: str) -> str:
+        with suppress(SandboxError):
+            return await self.call("image", "inspect", "--format={{.Id}}", "--", image)
+        return ""
+
+    async def call(self, *arguments: str) -> str:
+        done = await anyio.run_process(
+            [self.name, *arguments], stdin=subprocess.DEVNULL, check=False, start_new_session=True
+        )
+        if done.returncode != 0:
+            raise SandboxError(f"`{self.name} {arguments[0]}` failed: {done.stderr.decode(errors='replace').strip()}")
+        return done.stdout.decode(errors="replace").strip()
+
+
+@dataclass(frozen=True)
+class _Baseline:
+    backend: Containers
+    image: str
+    workdir: str
+    profile: str
+
+    @asynccontextmanager
+    async def open(self, access: Access | None = None, changes: Changes | None = None) -> AsyncIterator[Sandbox]:
+        async with self.container(access or Access(), changes) as sandbox:
+            yield sandbox
+
+    @asynccontextmanager
+    async def container(self, access: Access, changes: Changes | None = None) -> "AsyncIterator[_Sandbox]":
+        backend, name = self.backend, f"donegate-{secrets.token_hex(8)}"
+        command = [backend.name, "run", "--interactive", "--rm", f"--name={name}", "--label=donegate", "--user=0"]
+        command += [f"--network={'host' if access.network else 'none'}", "--security-opt=no-new-privileges"]
+        command += [f"--memory={backend.memory_mb}m", f"--memory-swap={backend.memory_mb}m"]
+        command += [f"--pids-limit={backend.max_processes}"]
+        command += [f"--volume={folder.resolve()}:{folder}:ro" for folder in access.folders]
+        command += ["--entrypoint=bash", self.image, "-c", f"mkdir -p {quote(self.workdir)}; {_KEEPER}"]
+        with anyio.CancelScope(shield=True):
+            keeper = await anyio.open_process(command, start_new_session=True)
+        try:
+            if not await _answers(keeper):
+                raise SandboxError(f"the container did not start: {await _complaint(keeper)}")
+            async with _Sandbox(self, name, keeper, access).running(changes) as sandbox:
+                yield sandbox
+        finally:
+            with anyio.CancelScope(shield=True):
+                await _end(keeper, backend, name)
+
+
+class _Sandbox(ShellSandbox):
+    def __init__(self, baseline: _Baseline, name: str, keeper: Process, access: Access) -> None:
+        # Through the shell's input, since every user can read a command line.
+        exports = "".join(f"export {variable}={quote(value)}\n" for variable, value in access.env.items())
+        super().__init__(f"{baseline.profile}\n{exports}")
+        self.name, self.workdir = name, baseline.workdir
+        self._baseline, self._keeper = baseline, keeper
+
+    async def _spawn(self) -> Process:
+        command = [self._baseline.backend.name, "exec", "--interactive", self.name, "bash", "--norc"]
+        return await anyio.open_process(command, start_new_session=True)
+
+    async def _kill(self, shell: Process) -> None:
+        # Killing the client alone would leave its commands running.
+        assert self._keeper.stdin is not None
+        with suppress(anyio.BrokenResourceError, anyio.ClosedResourceError, ConnectionError):
+            await self._keeper.stdin.send(b"\n")
+            await _answers(self._keeper)
+        with suppress(ProcessLookupError):
+            shell.kill()
+
+    async def changes(self) -> Changes:
+        # The runtime writes this file as it makes the container, so all that is younger is the agent's.
+        return await changes_from_inside(self, "/etc/hostname", lambda: self._baseline.container(Access()))
+
+
+async def _answers(keeper: Process) -> bool:
+    assert keeper.stdout is not None
+    with anyio.move_on_after(_PATIENCE), suppress(anyio.EndOfStream):
+        return bool(await keeper.stdout.receive())
+    return False
+
+
+async def _complaint(keeper: Process) -> str:
+    assert keeper.stderr is not None
+    said = b""
+    with anyio.move_on_after(5):
+        async for chunk in keeper.stderr:
+            said += chunk
+    return said.decode(errors="replace").strip() or "it gave no answer"
+
+
+async def _end(keeper: Process, backend: Containers, name: str) -> None:
+    assert keeper.stdin is not None
+    with suppress(anyio.BrokenResourceError, ConnectionError):
+        await keeper.stdin.aclose()
+    with anyio.move_on_after(30):
+        await keeper.wait()
+    if keeper.returncode != 0:
+        with anyio.move_on_after(30), suppress(SandboxError):
+            await backend.call("rm", "--force", name)
+        with suppress(ProcessLookupError):
+            keeper.kill()
+    await keeper.aclose()
+
+
+@cache
+def problem(program: str) -> str | None:
+    """Why docker or podman can't be used here, or None if it can."""
+    if not shutil.which(program):
+        return f"{program} is not installed"
+    try:
+        done = subprocess.run([program, "ps", "--quiet"], capture_output=True, timeout=60, check=False)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return str(error)
+    return None if done.returncode == 0 else os.fsdecode(done.stderr).strip() or f"`{program} ps` failed"
