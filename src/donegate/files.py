@@ -2,11 +2,14 @@
 
 import codecs
 import difflib
+import gzip
 import json
+import lzma
 import os
 import re
 import tomllib
-from collections.abc import Iterator
+import zlib
+from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, TypeVar
 
@@ -17,6 +20,8 @@ from donegate.errors import InputError
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
+
+_UNPACK: dict[str, Callable[[bytes], bytes]] = {".gz": gzip.decompress, ".xz": lzma.decompress}
 
 
 class Table(BaseModel):
@@ -69,9 +74,9 @@ Patterns = Many[Annotated[Text, AfterValidator(_pattern)]]
 def read_text(path: Path) -> str:
     """UTF-8, or UTF-16 as Windows saves it; with a byte-order mark or not, and with any line ends."""
     try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+        data = _UNPACK.get(path.suffix, bytes)(path.read_bytes())
+    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
     is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         return data.decode("utf-16" if is_wide else "utf-8-sig").replace("\r\n", "\n")

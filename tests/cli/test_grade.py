@@ -1,4 +1,5 @@
 import json
+import lzma
 
 import pyarrow
 import pyarrow.parquet
@@ -60,11 +61,12 @@ def test_each_kind_of_prediction_is_reported_as_what_it_is(cli, write, tmp_path)
     assert "Resolved 3 of 8 rows: 37.5%" in again.stdout
 
 
-@pytest.mark.parametrize("dataset", ["rows.json", "hub/test.parquet", "hub"])
+@pytest.mark.parametrize("dataset", ["rows.json", "rows.jsonl.xz", "hub/test.parquet", "hub"])
 def test_formats(cli, write, tmp_path, dataset):
     """The folder is read by Hugging Face's own library, as a name on its hub would be."""
     rows = [ROW | {"instance_id": name, "FAIL_TO_PASS": json.loads(ROW["FAIL_TO_PASS"])} for name in "abc"]
     write({"rows.json": json.dumps(rows), "p.json": json.dumps({"a": {"model_patch": FIX}}), "hub/README.md": ""})
+    write({"rows.jsonl.xz": lzma.compress(lines(rows).encode())})
     pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), tmp_path / "hub/test.parquet")
     env = {"HF_HOME": str(tmp_path / "home"), "HF_HUB_OFFLINE": "1"}
     done = cli("grade", "-d", dataset, "-p", "p.json", "-i", "a", "b", "--sandbox=local", "--json", env=env)

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from donegate.errors import SandboxError
-from donegate.sandboxes.container import Containers
+from donegate.sandboxes.container import Containers, full_name
 from donegate.sandboxes.protocol import Recipe
 from tests.support import containers
 from tests.support.processes import eventually, running, unique_sleep
@@ -64,3 +64,8 @@ def test_an_agent_gets_the_rows_environment_and_not_its_future(engine, write, sc
     first, final = (json.loads((folder.parents[1] / f"predictions{end}.jsonl").read_text()) for end in ("-first", ""))
     assert (first["model_patch"], first["instance_id"]) == ("", "pallets__flask-1")
     assert "+    return b + a" in final["model_patch"]
+
+
+def test_a_short_name_gets_its_registry():
+    names = ["node:22", "swebench/a.b:latest", "localhost/a", "example.com:5000/a"]
+    assert list(map(full_name, names)) == ["docker.io/node:22", "docker.io/swebench/a.b:latest", *names[2:]]

@@ -1,6 +1,7 @@
 """Docker and Podman, through their own commands. A baseline is an image; a sandbox is a container of it."""
 
 import os
+import re
 import secrets
 import shutil
 import subprocess
@@ -56,7 +57,7 @@ class Containers:
         if found := await self._known_id(image):
             return found
         try:
-            await self.call("pull", "--quiet", "--", image)
+            await self.call("pull", "--quiet", "--", full_name(image))
         except SandboxError as error:
             raise SetupError(f"the image {image} is not here, and {error}") from None
         return await self._known_id(image)
@@ -162,6 +163,11 @@ async def _end(keeper: Process, backend: Containers, name: str) -> None:
         with suppress(ProcessLookupError):
             keeper.kill()
     await keeper.aclose()
+
+
+def full_name(image: str) -> str:
+    """With the registry that Docker assumes, and that Podman refuses to."""
+    return image if re.match(r"(localhost|[^/]*[.:][^/]*)/", image) else f"docker.io/{image}"
 
 
 @cache
