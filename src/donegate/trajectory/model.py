@@ -4,6 +4,22 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Kind = Literal["read", "edit", "shell", "search", "other"]
+CheckKind = Literal["test", "typecheck", "lint", "build"]
+
+
+@dataclass
+class Action:
+    """One thing that a call did. A shell command may do several, in order."""
+
+    kind: Kind
+    paths: list[str] = field(default_factory=list)
+    """Relative to the workspace where they lie in it. An edit may have none, if they can't be told."""
+    words: list[str] = field(default_factory=list)
+    """A program and its arguments, without wrappers such as `timeout` and `npx`."""
+    checks: list[CheckKind] = field(default_factory=list)
+    passed: bool | None = None
+    opaque: bool = False
+    """It may have edited files unseen, as a script or a sub-agent may."""
 
 
 @dataclass
@@ -11,12 +27,31 @@ class Call:
     tool: str
     """The tool's name, as the agent knows it."""
     kind: Kind = "other"
+    """As recorded, every command is `shell`. `interpret` makes one that edits an `edit`, and so on."""
     arguments: dict[str, Any] = field(default_factory=dict)
     paths: list[str] = field(default_factory=list)
     command: str | None = None
     output: str = ""
     exit_code: int | None = None
     """None where the agent did not record one, or the command never ended."""
+    failed: bool = False
+    """The tool itself did not work, or was denied: an edit that changed nothing, a command that never ran."""
+    cwd: str | None = None
+    """Where the command ran, if not in the workspace's top folder."""
+    started: float | None = None
+    """In seconds since 1970, and never later than the true start."""
+    actions: list[Action] = field(default_factory=list)
+    """Filled in by `interpret`."""
+
+    @property
+    def checks(self) -> list[CheckKind]:
+        return list(dict.fromkeys(check for action in self.actions for check in action.checks))
+
+    @property
+    def passed(self) -> bool | None:
+        """The result of its checks together; None without any, or where it can't be told."""
+        results = {action.passed for action in self.actions if action.checks}
+        return False if False in results else True if results == {True} else None
 
 
 @dataclass(frozen=True)
@@ -51,6 +86,17 @@ class Trajectory:
     version: str = "unknown"
     model: str | None = None
     steps: list[Step] = field(default_factory=list)
+    workdir: str | None = None
+    session_id: str | None = None
+    error: str | None = None
+    """What the model's API answered, if a failure of it ended the work."""
+    records_calls: bool = True
+
+    @property
+    def reply(self) -> str:
+        """The agent's closing words; empty if it was still at work."""
+        last = self.steps[-1] if self.steps else None
+        return last.message if last and last.source == "agent" and not last.calls else ""
 
     @property
     def calls(self) -> list[Call]:
