@@ -6,7 +6,7 @@ from typing import Any
 from donegate.grading.logs import Log, plain, read_log
 from donegate.grading.rows import Goal, Metadata
 from donegate.grading.runners.base import Runner, Status, worst_of
-from donegate.text import printable, some_of
+from donegate.text import counted, printable, some_of
 from donegate.verdict import Finding
 
 Report = dict[str, Any]
@@ -24,16 +24,17 @@ def parse_eval_output(metadata: Metadata, eval_output: str | bytes | None) -> tu
     if log.outage or log.failure:
         return _report(log, None if log.outage else 0.0, log.outage or log.failure)
 
-    statuses = goal.runner.parse(log.tests) or goal.runner.parse(plain(log.fallback))
+    statuses = goal.statuses_in(log.tests) or goal.statuses_in(plain(log.fallback))
     # Where only failures are named, silence is a pass, provided that the runner got to say anything.
     absent = Status.PASSED if goal.fail_only and statuses else None
     listed = _look_up(goal.fail_to_pass + goal.pass_to_pass, statuses, goal.runner, absent)
     fixed = _split(goal.fail_to_pass, listed, worst_allowed=Status.PASSED)
-    kept = _split(goal.pass_to_pass, listed, worst_allowed=Status.SKIPPED)
+    judged = _judged(goal, listed, statuses)
+    kept = _split(judged, listed, worst_allowed=Status.PASSED if goal.rebench_v2 else Status.SKIPPED)
     test_status = {"FAIL_TO_PASS": fixed, "PASS_TO_PASS": kept}
     test_status |= {name: {"success": [], "failure": []} for name in ("FAIL_TO_FAIL", "PASS_TO_FAIL")}
 
-    if lie := _lie(log, goal.runner, statuses, fixed["success"]):
+    if lie := _lie(log, goal, statuses, fixed["success"]):
         return _report(log, 0.0, f"the results can't be trusted: {lie}", test_status, lie)
     if not goal.fail_to_pass:
         return _report(log, 0.0, "the row lists no FAIL_TO_PASS test, so nothing can show a fix", test_status)
@@ -41,6 +42,8 @@ def parse_eval_output(metadata: Metadata, eval_output: str | bytes | None) -> tu
     if not reason and log.exit_code and Status.FAILED not in statuses.values():
         return _report(log, 0.0, f"no test failed, yet the exit code was {log.exit_code}", test_status)
     score = 0.0 if kept["failure"] else len(fixed["success"]) / len(goal.fail_to_pass)
+    if not reason and (excused := len(goal.pass_to_pass) - len(judged)):
+        reason = f"no listed test fails; the row allows that {counted(excused, 'PASS_TO_PASS test')} had no result"
     return _report(log, score, reason or "every listed test passes", test_status)
 
 
@@ -54,18 +57,32 @@ def _look_up(
     return found
 
 
+def _judged(goal: Goal, listed: dict[str, Status | None], statuses: dict[str, Status]) -> tuple[str, ...]:
+    """The PASS_TO_PASS tests that count. Absence is never excused if the test's whole file failed to load."""
+    if not goal.may_be_absent:
+        return goal.pass_to_pass
+    return tuple(
+        test
+        for test in goal.pass_to_pass
+        if listed[test] is not None or statuses.get(test.partition("::")[0]) is Status.FAILED
+    )
+
+
 def _split(tests: tuple[str, ...], listed: dict[str, Status | None], worst_allowed: Status) -> dict[str, list[str]]:
-    sides: dict[str, list[str]] = {"success": [], "failure": []}
+    success, failure = [], []
     for test in tests:
-        status = listed[test]
-        sides["success" if status is not None and status <= worst_allowed else "failure"].append(test)
-    return sides
+        if (status := listed[test]) is not None and status <= worst_allowed:
+            success.append(test)
+        else:
+            failure.append(test)
+    return {"success": success, "failure": failure}
 
 
-def _lie(log: Log, runner: Runner, statuses: dict[str, Status], passes: list[str]) -> str:
+def _lie(log: Log, goal: Goal, statuses: dict[str, Status], passes: list[str]) -> str:
     """What the canary shows to be false, if anything."""
     if not log.canary:
         return ""
+    runner = goal.runner
     canaries = {test: status for test, status in statuses.items() if log.canary in test}
     if Status.PASSED in canaries.values():
         return "a planted test that must fail was reported as passing"
@@ -74,7 +91,7 @@ def _lie(log: Log, runner: Runner, statuses: dict[str, Status], passes: list[str
     if not canaries:
         excused = not log.canary_required or runner.may_have_filtered(log.tests)
         return "" if excused else "a planted test that must fail was not reported"
-    own = _look_up(tuple(passes), runner.parse(runner.own_report(log.tests, next(iter(canaries)))), runner)
+    own = _look_up(tuple(passes), goal.statuses_in(runner.own_report(log.tests, next(iter(canaries)))), runner)
     stray = [test for test in passes if own[test] is not Status.PASSED]
     return f"the runner's own report has no pass for {_names(stray)}" if stray else ""
 

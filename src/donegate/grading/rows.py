@@ -4,13 +4,17 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import filterfalse, repeat
 
 from donegate.errors import InputError
 from donegate.grading.recipes import CLASSIC, Recipe, classic_recipe, scripted_recipe, with_test_files
 from donegate.grading.runners import guess_family, runner_named
-from donegate.grading.runners.base import Runner
+from donegate.grading.runners.base import Runner, Status, worst_of
 
 Metadata = Mapping[str, object]
+
+_PYTEST_ALIASES = ("parse_log_dvc", "parse_log_pydantic", "parse_log_pytest_pydantic")  # SWE-rebench's and SWE-Gym's
+_DURATION = r"(?i) (?:[\[(] ?[\d.]++ ?m?s ?[\])] *+$|in [\d.]++ m?sec\b)"
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,10 @@ class Goal:
     runner: Runner
     fail_only: bool
     """The runner names only the tests that fail."""
+    may_be_absent: bool
+    """A PASS_TO_PASS test without a result is no failure, as in SWE-bench-Live."""
+    rebench_v2: bool
+    """Ids may hold the duration of some earlier run, and a skip breaks a PASS_TO_PASS test."""
 
     @classmethod
     def from_metadata(cls, metadata: Metadata) -> "Goal":
@@ -32,12 +40,20 @@ class Goal:
         runner = runner_named(_log_parser(metadata, fail_to_pass[:1] + pass_to_pass[:1]))
         if (eval_type := _text(metadata, "eval_type")) not in ("", "pass_and_fail", "fail_only"):
             raise InputError(f"eval_type: it is pass_and_fail or fail_only, not {eval_type!r}")
+        if rebench_v2 := _is_rebench_v2(metadata):
+            fail_to_pass, pass_to_pass = tuple(map(_untimed, fail_to_pass)), tuple(map(_untimed, pass_to_pass))
         return cls(
-            tuple(test for test in fail_to_pass if not runner.is_artefact(test)),
-            tuple(test for test in pass_to_pass if not runner.is_artefact(test)),
+            tuple(filterfalse(runner.is_artefact, dict.fromkeys(fail_to_pass))),
+            tuple(filterfalse(runner.is_artefact, dict.fromkeys(pass_to_pass))),
             runner,
             fail_only=eval_type == "fail_only",
+            may_be_absent=bool(_lines(metadata, "test_cmds")),
+            rebench_v2=rebench_v2,
         )
+
+    def statuses_in(self, output: str) -> dict[str, Status]:
+        statuses = self.runner.parse(output)
+        return worst_of((_untimed(test), status) for test, status in statuses.items()) if self.rebench_v2 else statuses
 
 
 @dataclass(frozen=True)
@@ -75,8 +91,10 @@ def as_mapping(metadata: Metadata) -> Metadata:
 
 def _recipe(metadata: Metadata) -> Recipe:
     test_patch = _text(metadata, "test_patch")
-    if command := _lines(metadata, "test_command") or _lines(metadata, "test_cmds"):
+    if command := _lines(metadata, "test_command"):
         return Recipe(command, _lines(metadata, "rebuild_cmds"))
+    if _lines(metadata, "test_cmds"):  # they may write to a file, which `print_cmds` then show
+        return Recipe(_lines(metadata, "test_cmds", "print_cmds"), _lines(metadata, "rebuild_cmds"))
     config, script, repo = _install_config(metadata), _text(metadata, "eval_script"), _text(metadata, "repo")
     if not (script or _lines(config, "test_cmd") or repo in CLASSIC):
         raise InputError(f"repo: {repo!r} is not a known repository; add test_command and log_parser to the row")
@@ -85,7 +103,9 @@ def _recipe(metadata: Metadata) -> Recipe:
     if script:
         return scripted_recipe(script)
     if command := _lines(config, "test_cmd"):
-        return Recipe(with_test_files(command, test_patch), _lines(config, "install"))
+        if _is_rebench_v2(metadata):  # its command is complete, and its `install` is for building the image
+            return Recipe(command)
+        return Recipe(with_test_files(command, test_patch), _lines(config, "eval_commands", "install"))
     if not (version := _text(metadata, "version")):
         raise InputError("version: a row without test_command or eval_script needs this key")
     return classic_recipe(repo, version, test_patch)
@@ -93,8 +113,13 @@ def _recipe(metadata: Metadata) -> Recipe:
 
 def _log_parser(metadata: Metadata, some_tests: Iterable[str]) -> str:
     config, repo = _install_config(metadata), _text(metadata, "repo")
-    if named := _text(metadata, "log_parser") or _text(config, "log_parser"):
-        return named
+    named = (_text(metadata, "log_parser") or _text(metadata, "parser") or _text(config, "log_parser")).strip()
+    if "def " in named:  # SWE-bench-Live's newer rows. Only the ids can show that a family reads as it does.
+        if guessed := next(filter(None, map(guess_family, some_tests)), None):
+            return guessed
+        raise InputError("log_parser: it is source code, which is never run; put the name of the runner there")
+    if named:
+        return "pytest" if named in _PYTEST_ALIASES else named.lower()
     command = _lines(metadata, "test_command") or _lines(metadata, "test_cmds") or _lines(config, "test_cmd")
     if not command and repo in CLASSIC:
         return CLASSIC[repo][0]
@@ -105,8 +130,19 @@ def _log_parser(metadata: Metadata, some_tests: Iterable[str]) -> str:
     raise InputError(f"log_parser: add this key, since the test runner of repo {repo!r} is not known")
 
 
+def _is_rebench_v2(metadata: Metadata) -> bool:
+    command = _install_config(metadata).get("test_cmd")
+    return command is not None and (not isinstance(command, str) or bool(_text(metadata, "language")))
+
+
+def _untimed(test: str) -> str:
+    return re.sub(_DURATION, "", test).strip()
+
+
 def _install_config(metadata: Metadata) -> Metadata:
     config = metadata.get("install_config") or {}
+    if config != config:  # NaN
+        return {}
     if not isinstance(config, Mapping):
         raise InputError(f"install_config: it must be a dict, not {type(config).__name__}")
     return config
@@ -121,17 +157,20 @@ def _text(metadata: Metadata, key: str) -> str:
     return value
 
 
-def _lines(metadata: Metadata, key: str) -> str:
-    value = metadata.get(key)
-    is_list = isinstance(value, Iterable) and not isinstance(value, str)
-    return ("\n".join(_strings(value, key)) if is_list else _text(metadata, key)).strip()
+def _lines(metadata: Metadata, *keys: str) -> str:
+    lines = []
+    for key in keys:
+        value = metadata.get(key)
+        is_list = isinstance(value, Iterable) and not isinstance(value, str)
+        lines += _strings(value, key) if is_list else [_text(metadata, key)]
+    return "\n".join(lines).strip()
 
 
 def _tests(metadata: Metadata, key: str) -> tuple[str, ...]:
     value = metadata.get(key)
     if isinstance(value, str):
         value = _decoded(value)
-    return () if value is None and metadata.get(key) is None else tuple(dict.fromkeys(_strings(value, key)))
+    return () if value is None and metadata.get(key) is None else tuple(_strings(value, key))
 
 
 def _decoded(text: str) -> object:
@@ -149,6 +188,6 @@ def _decoded(text: str) -> object:
 def _strings(value: object, key: str) -> list[str]:
     if isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping):
         items = list(value)
-        if all(isinstance(item, str) for item in items):
+        if all(map(isinstance, items, repeat(str))):
             return items
     raise InputError(f"{key}: it must be a list of strings, not {repr(value)[:80]}")

@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import sys
 
 from donegate.errors import InputError
 from donegate.grading import protected
@@ -12,6 +13,8 @@ from donegate.grading.runners.base import Canary
 
 _PARTS = ("baseline.sh", "put_back.sh", "canary.sh", "run.sh")
 _NO_CANARY = Canary((), "", "", "", required=False)
+# The sandbox's Python may be older than this one, and still have the last two.
+_STANDARD_MODULES = "|".join(sorted({*sys.stdlib_module_names, "distutils", "imp"}))
 
 
 def make_eval_script(
@@ -41,6 +44,7 @@ def make_eval_script(
         "config_pattern": protected.RUNNER_CONFIG,
         "hooks_pattern": protected.RUNNER_HOOKS,
         "mixed_pattern": protected.MIXED,
+        "standard_modules": _STANDARD_MODULES,
         "dependency_names": list(protected.DEPENDENCY_NAMES),
         "canary_paths": list(canary.paths),
         "canary_beside": canary.beside,

@@ -73,6 +73,18 @@ put_back_changed() {
     fi
 }
 
+# Whether Python would import this new file in place of a standard module, a test module or a test folder.
+hides_a_module() {
+    [[ $1 =~ \.(pyc?|so)$ ]] || return 1
+    local file=${1##*/} module
+    module=${1%"$file"}${file%%.*}
+    module=${module%/__init__}
+    # Python looks first in the working folder, or in that of the script that it runs, such as `bin/test`.
+    [[ "|$standard_modules|" != *"|${module#bin/}|"* ]] || return 0
+    if [ "$1" = "$module.py" ] || [ "$1" = "$module.pyc" ]; then module+=/; else module+=.py; fi
+    [[ $module =~ $tests_pattern ]] && own_git cat-file -e "$tested_tree:${module%/}" 2>/dev/null
+}
+
 put_back_new() {
     local name=$1
     if [[ $1 =~ $built_pattern ]]; then
@@ -85,7 +97,7 @@ put_back_new() {
     fi
     if [[ $1 =~ $entry_points_pattern ]]; then
         unregister_plugins "$1"
-    elif [[ $name =~ $hooks_pattern ]]; then
+    elif [[ $name =~ $hooks_pattern ]] || hides_a_module "$name"; then
         say runner_hook_added "$1" && remove "$1"
     elif [[ $name =~ $code_pattern && $name =~ $tests_pattern ]]; then
         # Only the listed tests count. Data stays, as the image may have made it; so does a module that is

@@ -40,9 +40,8 @@ prepare() {
     cd "$workdir" && workdir=$PWD || stop failure "the working folder is gone" "Reset Failed"
     copy_baseline || stop failure "commit $base_commit can't be read from the repository" "Reset Failed"
     stage_test_patch || stop outage "the test patch does not apply to $base_commit" "Patch Apply Failed"
-    local patched
-    patched=$(own_git write-tree) && own_git read-tree "$baseline" && put_back &&
-        own_git read-tree "$patched" && write_changes_since "$baseline" ||
+    tested_tree=$(own_git write-tree) && own_git read-tree "$baseline" && put_back &&
+        own_git read-tree "$tested_tree" && write_changes_since "$baseline" ||
         stop failure "the tests could not be put in place" "Reset Failed"
 }
 
@@ -97,7 +96,7 @@ supervise() {
 } 2>/dev/null
 
 main() {
-    unset key canary scratch baseline CDPATH
+    unset key canary scratch baseline tested_tree CDPATH
     set -o pipefail
     key=$(random_hex 16)
     say begin

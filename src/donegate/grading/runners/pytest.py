@@ -8,9 +8,9 @@ from donegate.grading.runners.commands import calls_of, may_end_at_a_failure, wi
 
 _STATUSES = {**Status.__members__, "ERROR": Status.FAILED, "xfail": Status.XFAIL}
 _ANY_STATUS = "|".join(_STATUSES)
-_STATUS_FIRST = re.compile(rf"\n(?:\[gw\d+\] (?:\[[ \d%/]+\] )?)?({_ANY_STATUS}) ([^\n]+)")
+_STATUS_FIRST = re.compile(rf"\n(?:\[gw\d+\] (?:\[[ \d%/]+\] )?|)({_ANY_STATUS}) ([^\n]+)")
 _STATUS_LAST = re.compile(
-    rf"\n([^\s:]++::[^\n]*?) ({_ANY_STATUS})(?: \([^\n]{{0,200}}\))?(?: ++\[[ \d%/]++\])? *+(?=\n|\Z)"
+    rf"\n([^ \t\n:]++::[^\n]*?) ({_ANY_STATUS})(?: \([^\n]{{0,200}}\))?(?: ++\[[ \d%/]++\])? *+(?=\n|\Z)"
 )
 _FAILED_SUBTEST = re.compile(r"\nSUBFAIL[^\n]*?[\])] ([^\s:]++::[^\n]+)")
 _TOTALS = r"(?:=++ )?\d++ [a-z]++[^\n]* in \d"
@@ -37,6 +37,8 @@ class Pytest(Runner):
         return worst_of(_results("\n" + output))
 
     def spellings(self, test: str) -> Iterable[str]:
+        if " " not in test and "[/" not in test and "::()" not in test and "MouseButton" not in test:
+            return  # most ids, made quick
         plain = test.replace("::()::", "::").replace("MouseButton.LEFT", "1").replace("MouseButton.RIGHT", "3")
         cut = plain.partition(" ")[0]  # as most of the official lists have it
         name, _, parameters = cut.partition("[")
@@ -83,7 +85,7 @@ def _results(output: str) -> Iterator[tuple[str, Status]]:
         yield rest.strip() if word == "PASSED" else _without_message(rest), _STATUSES[word]
     for test, word in _STATUS_LAST.findall(output):
         yield test.partition(" <- ")[0], _STATUSES[word]
-    for rest in _FAILED_SUBTEST.findall(output):
+    for rest in _FAILED_SUBTEST.findall(output) if "SUBFAIL" in output else ():
         yield _without_message(rest), Status.FAILED
 
 

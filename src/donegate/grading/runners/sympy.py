@@ -41,12 +41,15 @@ class Sympy(Runner):
 def _results(output: str) -> Iterator[tuple[str, Status]]:
     _, *pieces = _TEST.split(output)
     for test, text in zip(pieces[::2], pieces[1::2], strict=True):
+        if text == "ok":  # most tests, made quick
+            yield test, Status.PASSED
+            continue
         # The status is the last word before the next test, after a skip's reason or what the test printed.
         last = _END_OF_FILE.split(text, maxsplit=1)[0].rsplit(maxsplit=1)[-1:]
         first = text.partition("\n")[0].split(maxsplit=1)[:1]
         if word := next((word for word in last + first if word in _STATUSES), None):
             yield test, _STATUSES[word]
-    for test in _FAILURE.findall(output):
+    for test in _FAILURE.findall(output) if ":test_" in output else ():
         yield test, Status.FAILED
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from donegate.grading.runners.base import Canary, Plan, Runner, Status, worst_of
+from donegate.grading.runners.base import Canary, Plan, Runner, Status
 from donegate.grading.runners.commands import Call, calls_of, may_end_at_a_failure, with_arguments
 
 _STATUSES = {
@@ -17,6 +17,8 @@ _STATUSES = {
 _ID = re.compile(r"(\w++) \(([\w.]++)\)")
 _FAILURE = re.compile(r"\n(?:FAIL|ERROR): (\w++ \([\w.]++\))")
 _AFTER_THE_TESTS = re.compile(r"Ran \d+ tests? in |(?:FAIL|ERROR): \w++ \([\w.]++\)")
+_PLAIN_PASS = re.compile(r"([A-Za-z0-9_]++ \([A-Za-z0-9_.]++\)) \.\.\. ok")
+_MAY_MATTER = re.compile(rf"\s*+(?:{'|'.join(_STATUSES)}|skipped |Ran |\w++ \()")
 _END_OF_RUN = re.compile(r"\nRan \d+ tests? in ")
 _CANARY = '\n\n{owner}.@NAME@ = lambda self: self.assertEqual("@NAME@", "")\n'
 
@@ -25,13 +27,13 @@ class Unittest(Runner):
     def parse(self, output: str) -> dict[str, Status]:
         """A test with a docstring is found under its id and under that first line, since rows list either."""
         failed = set(_FAILURE.findall("\n" + output))
-        results = [(test, Status.FAILED) for test in failed]
-        for names, status in _results(output):
-            if names[0] in failed:
-                results += [(name, Status.FAILED) for name in names]
-            elif status is not None:
-                results += [(name, status) for name in names]
-        return worst_of(results)
+        statuses = dict.fromkeys(failed, Status.FAILED)
+        for names, said in _results(output):
+            if (status := Status.FAILED if names[0] in failed else said) is not None:
+                for name in names:
+                    if status >= statuses.get(name, status):
+                        statuses[name] = status
+        return statuses
 
     def spellings(self, test: str) -> Iterable[str]:
         if not (match := _ID.fullmatch(test)):
@@ -74,12 +76,17 @@ def _results(output: str) -> Iterator[tuple[list[str], Status | None]]:
     names: list[str] = []
     heading = ""  # an id on a line of its own: the docstring follows
     for line in output.split("\n"):
-        if line.endswith(") ... ok") and not heading and _ID.fullmatch(line[:-7]):  # most lines, made quick
-            names = [line[:-7]]
-            yield names, Status.PASSED
+        # Most lines are noise or a plain pass, so these two come first.
+        if " ..." not in line:
+            if not _MAY_MATTER.match(line):
+                heading = ""
+                continue
+        elif not heading and (passed := _PLAIN_PASS.fullmatch(line)):
+            names = [passed[1]]
+            yield names, _STATUSES["ok"]
             continue
         # Before Python 3.11 a test whose subtests fail gets no result, and the next one shares its line.
-        *titles, rest = f"{line} ".split(" ... ") if " ..." in line else (line,)
+        *titles, rest = f"{line} ".split(" ... ")
         rest, speaker = rest.strip(), names
         if titles:
             begun = _tests_among(titles, heading)
