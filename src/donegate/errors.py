@@ -1,5 +1,17 @@
 """Every error that donegate raises. Foreign errors are translated into these at the edge."""
 
+_QUOTA_WORDS = (
+    "insufficient_quota",
+    "exceeded your current quota",
+    "quota exceeded. check your plan",
+    "exhausted your daily quota",
+    "exhausted your capacity",
+    "usage limit",
+    "hit your limit",
+    "credit balance is too low",
+    "insufficient credits",
+)
+
 
 class DonegateError(Exception):
     """The root of the tree. The message is meant for a person and needs no traceback."""
@@ -31,6 +43,15 @@ class ModelError(Outage):
     """The model's API could not be reached, or kept refusing."""
 
     cause = "model"
+
+    @property
+    def is_quota(self) -> bool:
+        """Waiting a minute won't help, and every later trial would end the same way."""
+        return any(words in str(self).lower() for words in _QUOTA_WORDS)
+
+
+class ProgramModelError(ModelError):
+    """An agent program gave up on its API. It can't be made to go on, so the trial begins anew."""
 
 
 class AgentError(Outage):

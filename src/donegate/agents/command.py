@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from shlex import quote
 
-from donegate.agents.protocol import Conversation, Environment, Stop
+from donegate.agents.protocol import SIGNALS, Conversation, Environment, Stop
 from donegate.errors import AgentError, InputError
 from donegate.sandboxes.protocol import Access
 from donegate.text import shorten
@@ -16,7 +16,6 @@ _PROGRAM = re.compile(
     r"""\s*(?:\S*?(?:python[\d.]*|node|(?:ba|z)?sh|ruby|perl)(?:\s+-[^cem\s]+)*\s+)?"""
     r"""("[^"$`]+"|'[^']+'|[^\s;&|<>]+)"""
 )
-_SIGNALS = range(129, 160)
 _ERRORS = '"${TMPDIR:-/tmp}/donegate-agent-errors"'
 
 
@@ -45,7 +44,7 @@ class _Conversation:
         sandbox = self.environment.sandbox
         command = f"bash -c {quote(self.command)} 2>{_ERRORS}"
         done = await sandbox.run(command, stdin=message.encode(errors="replace"))
-        if (done.exit_code or 0) in _SIGNALS:  # as when memory is used up, which must not escape the count
+        if done.exit_code in SIGNALS:
             return Stop(done.output, "limit")
         stop = Stop(done.output.strip())
         if done.exit_code == 0 or stop.ended == "gave_up":

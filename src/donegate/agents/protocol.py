@@ -12,6 +12,9 @@ from donegate.trajectory.model import Call, Step, Trajectory
 
 Ending = Literal["done", "gave_up", "limit", "error"]
 
+SIGNALS = range(129, 160)
+"""Exit codes of a killed agent. As when memory is used up, that is a limit: it must not escape the count."""
+
 _RECORDED_OUTPUT = 20_000
 
 
@@ -60,7 +63,7 @@ class Environment:
 
     async def run(self, command: str, *, timeout: float | None = None, step: Step | None = None) -> Completed:
         """Run a shell command and record it, as a step of its own or as part of `step`."""
-        call = Call("bash", "shell", {"command": command}, command=command)
+        call = Call("bash", "shell", {"command": command}, command=command, started=time.time())
         (step or self.take_step()).calls.append(call)
         completed = await self.sandbox.run(command, timeout=timeout)
         call.exit_code, call.output = completed.exit_code, shorten(completed.output, _RECORDED_OUTPUT)

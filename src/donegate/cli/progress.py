@@ -30,3 +30,6 @@ def work(runner: Runner) -> None:
             again = f"Finished trials are kept. To go on, repeat the command with --out {runner.run.path}"
             console.print(terminal.plain(again))
             raise
+    if runner.out_of_quota:
+        again = f"The quota is used up, so the run stopped. To go on, repeat the command with --out {runner.run.path}"
+        console.print(terminal.plain(again))

@@ -35,7 +35,8 @@ def run(
     tasks
         Task folders, folders of them, datasets, or a built-in SUITE or SUITE/TASK.
     agent
-        builtin, command:CMD, python:MODULE:NAME, script, script:FILE, reference or noop.
+        claude-code, codex, gemini-cli, opencode, mini-swe-agent, builtin, command:CMD,
+        python:MODULE:NAME, script, script:FILE, reference or noop.
     out
         The run's folder; by default a new one under donegate-runs. The same command again resumes it.
     jobs

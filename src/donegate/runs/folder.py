@@ -34,6 +34,8 @@ class Manifest(BaseModel):
     agent: str
     scripted: bool
     """No model took part."""
+    program: dict[str, str] | None = None
+    """An agent program's path, version and sha256."""
     sandboxes: list[str]
     settings: dict[str, Any]
     tasks: dict[str, str]
@@ -44,6 +46,8 @@ class Manifest(BaseModel):
         for key, old in old_options.items():
             if old != new_options.get(key, old):
                 yield f"--{key.replace('_', '-')} was {old} and is now {new_options[key]}"
+        if self.program and new.program and {**self.program, "path": ""} != {**new.program, "path": ""}:
+            yield f"the agent program was another build (version {self.program['version']})"
         if self.sandboxes != new.sandboxes:
             yield f"it ran in {some_of(self.sandboxes)} and would now run in {some_of(new.sandboxes)}"
         if changed := [name for name in self.tasks | new.tasks if self.tasks.get(name) != new.tasks.get(name)]:

@@ -1,18 +1,14 @@
 """Pair each task with its agent and its sandbox. Whatever is wrong with the input shows here, before any trial."""
 
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from donegate.agents.builtin import BuiltinAgent
-from donegate.agents.command import CommandAgent
-from donegate.agents.imported import import_agent
 from donegate.agents.protocol import Agent
 from donegate.agents.scripted import ScriptedAgent
 from donegate.errors import InputError, UnusableWork
-from donegate.files import suggestion
+from donegate.runs.choose_agent import access_for, agent_maker
 from donegate.runs.settings import Settings
 from donegate.sandboxes import bubblewrap, container
 from donegate.sandboxes.local import Local
@@ -20,14 +16,6 @@ from donegate.sandboxes.protocol import Access, Backend
 from donegate.tasks import SUITES
 from donegate.tasks.checks import Check, Checks
 from donegate.tasks.model import Task
-
-_AGENTS: dict[str, Callable[[str, Settings], Agent]] = {
-    "builtin": lambda _, settings: BuiltinAgent(settings.model, settings.base_url, settings.tool_calls),
-    "command:CMD": lambda command, _: CommandAgent(command),
-    "python:MODULE:NAME": lambda reference, _: import_agent(reference),
-    "script:FILE": lambda file, _: ScriptedAgent.from_file(Path(file)),
-    "noop": lambda *_: ScriptedAgent.noop(),
-}
 
 
 @dataclass(frozen=True)
@@ -42,7 +30,7 @@ class Assignment:
 
 
 def plan(tasks: Sequence[Task], agent: str | Agent, settings: Settings, out: Path) -> list[Assignment]:
-    agent_for = _agent_maker(agent, settings)
+    agent_for = agent_maker(agent, settings)
     name = agent if isinstance(agent, str) else f"python:{type(agent).__module__}:{type(agent).__qualname__}"
     if checks := tuple(Check(run=command) for command in settings.done_gate_command):
         tasks = [replace(task, gate=Checks(checks, task.protection, task.check_timeout)) for task in tasks]
@@ -61,34 +49,9 @@ def assign(pairs: Sequence[tuple[Task, Agent]], name: str, settings: Settings, o
         return Local() if kind == "local" else container.Containers(kind, settings.memory_mb, settings.max_processes)
 
     return [
-        Assignment(task, agent, name, _access(agent, settings), backend(_sandbox_for(task, agent, settings.sandbox)))
+        Assignment(task, agent, name, access_for(agent, settings), backend(_sandbox_for(task, agent, settings.sandbox)))
         for task, agent in pairs
     ]
-
-
-def _agent_maker(agent: str | Agent, settings: Settings) -> Callable[[Task], Agent]:
-    if not isinstance(agent, str):
-        return lambda _: agent
-    if agent in ("script", "reference"):
-        return _own_script if agent == "script" else _reference
-    kind, colon, argument = agent.partition(":")
-    for form, make in _AGENTS.items():
-        if form.partition(":")[:2] == (kind, colon):
-            made = make(argument, settings)
-            return lambda _: made
-    raise InputError(f"there is no agent {agent!r}; {suggestion(agent, [*_AGENTS, 'script', 'reference'])}")
-
-
-def _own_script(task: Task) -> Agent:
-    if task.script is None:
-        raise InputError(f"{task.source}: {task.name} has no script.toml; add one, or use --agent script:FILE")
-    return ScriptedAgent.from_file(task.script)
-
-
-def _reference(task: Task) -> Agent:
-    if not task.solution:
-        raise InputError(f"{task.source}: {task.name} has no solution (solution.sh, or a row's `patch`)")
-    return ScriptedAgent.reference(task.solution)
 
 
 def _sandbox_for(task: Task, agent: Agent, asked: str) -> str:
@@ -112,18 +75,3 @@ def _sandbox_for(task: Task, agent: Agent, asked: str) -> str:
         f"no isolating sandbox works here: {problems[0]}\n"
         "Mend that, or pass --sandbox local to run the agent on this machine without isolation."
     )
-
-
-def _access(agent: Agent, settings: Settings) -> Access:
-    own: Access = getattr(agent, "access", Access())
-    env = dict(own.env)
-    for variable in settings.agent_env:
-        name, equals, value = variable.partition("=")
-        if not name.isidentifier() or (not equals and name not in os.environ):
-            raise InputError(f"--agent-env {name}: no such variable is set; give NAME=VALUE")
-        env[name] = value if equals else os.environ[name]
-    folders = [Path(os.path.abspath(os.path.expanduser(folder))) for folder in settings.agent_folder]
-    for folder in folders:
-        if not folder.exists():
-            raise InputError(f"--agent-folder {folder}: no such file or folder")
-    return Access(own.network or settings.agent_network, env, (*own.folders, *folders))

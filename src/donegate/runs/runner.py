@@ -5,14 +5,16 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import anyio
 
+from donegate.agents.programs.agent import ProgramAgent
 from donegate.agents.protocol import Agent
 from donegate.agents.scripted import ScriptedAgent
-from donegate.errors import InputError, Outage
+from donegate.errors import InputError, ModelError, Outage, ProgramModelError
 from donegate.grading.changes import digest
 from donegate.runs.folder import Manifest, Run, new_folder_name
 from donegate.runs.plan import Assignment, plan
@@ -23,7 +25,8 @@ from donegate.runs.trial import Trial
 from donegate.sandboxes.protocol import Baseline
 from donegate.tasks import Source, load_tasks
 from donegate.tasks.model import Task
-from donegate.tasks.rows import RowVerifier
+
+_FIRST_PAUSE = 5
 
 
 def run(
@@ -49,6 +52,7 @@ class Runner:
     settings: Settings
     jobs: int
     pending: list[tuple[Assignment, int]]
+    out_of_quota: bool = False
 
     @staticmethod
     @contextmanager
@@ -63,7 +67,7 @@ class Runner:
                 if not (result := run.result(assignment.task.name, number)) or result.outcome == "error"
             ]
             yield Runner(run, settings, jobs or min(4, os.cpu_count() or 1), pending)
-            if rows := [a.task.name for a in assignments if isinstance(a.task.verifier, RowVerifier)]:
+            if rows := [a.task.name for a in assignments if a.task.is_row]:
                 write_predictions(run, rows)
 
     def work(self, on_result: Callable[[Result], None] = lambda _: None) -> None:
@@ -77,14 +81,26 @@ class Runner:
 
         async def worker() -> None:
             for assignment, number in queue:
-                trial = Trial(assignment, number, self.settings, self.run.fresh_folder(assignment.task.name, number))
-                await trial.run(baselines.get)
+                if self.out_of_quota:
+                    return
+                trial = await self._attempt(assignment, number, baselines)
                 self.run.save(trial.result, trial.trajectory, trial.first_changes, trial.changes)
                 on_result(trial.result)
 
         async with anyio.create_task_group() as group:
             for _ in range(min(self.jobs, len(self.pending))):
                 group.start_soon(worker)
+
+    async def _attempt(self, assignment: Assignment, number: int, baselines: "_Baselines") -> Trial:
+        for retry in count():
+            trial = Trial(assignment, number, self.settings, self.run.fresh_folder(assignment.task.name, number))
+            trial.trajectory.version = (self.run.manifest.program or {}).get("version", "unknown")
+            await trial.run(baselines.get)
+            self.out_of_quota |= isinstance(trial.outage, ModelError) and trial.outage.is_quota
+            if self.out_of_quota or retry == self.settings.retries or not isinstance(trial.outage, ProgramModelError):
+                break
+            await anyio.sleep(min(300, _FIRST_PAUSE * 4**retry))
+        return trial
 
 
 class _Baselines:
@@ -109,11 +125,15 @@ class _Baselines:
 
 def _manifest(assignments: list[Assignment], settings: Settings) -> Manifest:
     def script(agent: Agent) -> object:
+        if isinstance(agent, ProgramAgent):
+            return agent.options.settings
         return [turn.model_dump() for turn in agent.turns] if isinstance(agent, ScriptedAgent) else None
 
+    first = assignments[0].agent
     return Manifest(
         agent=assignments[0].agent_name,
-        scripted=isinstance(assignments[0].agent, ScriptedAgent),
+        scripted=isinstance(first, ScriptedAgent),
+        program=first.installation.identity() if isinstance(first, ProgramAgent) else None,
         sandboxes=sorted({assignment.backend.name for assignment in assignments}),
         settings=settings.for_the_record(),
         tasks={a.task.name: digest({}, a.task.digest, script(a.agent)) for a in assignments},

@@ -1,5 +1,6 @@
 """The options of a run. Their descriptions are also the command line's help."""
 
+import json
 import math
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -51,6 +52,16 @@ class Settings(SandboxSettings):
     """The model's endpoint."""
     tool_calls: Literal["auto", "native", "fenced"] = "auto"
     """How `builtin` takes commands from the model: as tool calls, or as fenced blocks."""
+    retries: int = 2
+    """How often a trial begins anew, after a pause, when an agent program's API fails."""
+    agent_program: Path | None = None
+    """Your own build of the agent program."""
+    agent_settings: Path | None = None
+    """A JSON or TOML file of the program's settings, merged over those that donegate gives it."""
+    agent_login: Path | None = None
+    """The program's login file, to use a subscription in place of a key."""
+    agent_arg: tuple[str, ...] = ()
+    """An argument for the program, as in --agent-arg=--verbose; may be repeated."""
     agent_network: bool = False
     """Let the agent's sandbox use the network."""
     agent_env: tuple[str, ...] = ()
@@ -62,12 +73,15 @@ class Settings(SandboxSettings):
         self._need("trials", self.trials >= 1, "1 or more")
         self._need("memory_mb", self.memory_mb >= 16, "16 or more")
         self._need("max_processes", self.max_processes >= 16, "16 or more")
+        for name in ("agent_program", "agent_settings", "agent_login"):
+            object.__setattr__(self, name, getattr(self, name) and Path(getattr(self, name)))
+        self._need("retries", self.retries >= 0, "0 or more")
         self._need("max_steps", self.max_steps >= 1, "1 or more")
         self._need("timeout", 0 < self.timeout < math.inf, "above 0")
         self._need("check_timeout", self.check_timeout is None or 0 < self.check_timeout < math.inf, "above 0")
         self._need("done_gate_max_overrides", self.done_gate_max_overrides >= 0, "0 or more")
         self._need("done_gate_threshold", 0 <= self.done_gate_threshold <= 1, "from 0 to 1")
-        for name in ("done_gate_command", "agent_env", "agent_folder"):
+        for name in ("done_gate_command", "agent_arg", "agent_env", "agent_folder"):
             value = getattr(self, name)
             object.__setattr__(self, name, (value,) if isinstance(value, str | Path) else tuple(value))
         self._need("done_gate_command", all(map(str.strip, self.done_gate_command)), "a command")
@@ -80,7 +94,8 @@ class Settings(SandboxSettings):
 
     def for_the_record(self) -> dict[str, Any]:
         """As JSON, without what may be secret."""
-        record = {key: list(map(str, v)) if isinstance(v, tuple) else v for key, v in asdict(self).items()}
+        record: dict[str, Any] = json.loads(json.dumps(asdict(self), default=str))
+        del record["retries"]  # like --jobs, it decides no result
         record["agent_env"] = [variable.partition("=")[0] for variable in self.agent_env]
         if self.base_url and "@" in self.base_url:
             record["base_url"] = self.base_url.rpartition("@")[2]

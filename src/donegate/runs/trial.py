@@ -38,6 +38,7 @@ class Trial:
         self.result = Result(task=assignment.task.name, trial=number, policy=assignment.task.policy)
         self.trajectory = Trajectory(assignment.agent_name, model=settings.model)
         self.first_changes = self.changes = Changes()
+        self.outage: Exception | None = None
         self._assignment, self._task = assignment, assignment.task
         self._settings, self._folder = settings, folder
         self._seconds_left = settings.timeout
@@ -51,6 +52,7 @@ class Trial:
             judge = Judge(await prepare(self._assignment), self._folder, self._settings.check_network)
             started = time.monotonic()
             async with judge.baseline.open(self._assignment.access) as sandbox:
+                self.trajectory.workdir = sandbox.workdir
                 await self._loop(Environment(sandbox, self.trajectory, self._settings.max_steps), judge)
         except UnusableWork as error:
             finding = Finding(error.kind, None, str(error).partition("\n")[0])
@@ -58,7 +60,7 @@ class Trial:
             self._record_first(Stop(), grade)
             self._record_final(Stop(), grade)
         except (Outage, OSError) as error:
-            cause = error.cause if isinstance(error, Outage) else SandboxError.cause
+            self.outage, cause = error, error.cause if isinstance(error, Outage) else SandboxError.cause
             self.result.outcome, self.result.error = "error", Error(cause, printable(str(error)))
         self.result.steps, self.result.usage = self.trajectory.agent_steps, self.trajectory.usage
         self.result.seconds = round(time.monotonic() - started, 3)
@@ -97,7 +99,11 @@ class Trial:
             self._seconds_left -= time.monotonic() - started
             if clock.cancelled_caught and environment.silence > min(_LONGEST_SILENCE, self._settings.timeout / 2):
                 raise ModelError(f"the time ran out while the model gave no answer for {environment.silence:.0f} s")
-        if stop.ended != "limit" and (steps[-1].source, steps[-1].message) != ("agent", stop.reply):
+        if stop.ended != "limit" and (steps[-1].source, steps[-1].message, steps[-1].calls) != (
+            "agent",
+            stop.reply,
+            [],
+        ):
             steps.append(Step("agent", stop.reply))
         await judge.look_at(environment.sandbox)
         self.changes = judge.changes

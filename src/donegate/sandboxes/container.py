@@ -96,6 +96,7 @@ class _Baseline:
         command += [f"--memory={backend.memory_mb}m", f"--memory-swap={backend.memory_mb}m"]
         command += [f"--pids-limit={backend.max_processes}"]
         command += [f"--volume={folder.resolve()}:{folder}:ro" for folder in access.folders]
+        command += [f"--volume={program}:{place}:ro" for place, program in access.in_images.items()]
         command += ["--entrypoint=bash", self.image, "-c", f"mkdir -p {quote(self.workdir)}; {_KEEPER}"]
         with anyio.CancelScope(shield=True):
             keeper = await anyio.open_process(command, start_new_session=True)

@@ -73,23 +73,23 @@ def setup_access() -> Access:
 
 def _needs(folder: Path) -> Iterator[Path]:
     """A folder of the PATH, and the installations that the links in it lead to."""
-    yield from _installation(folder) or [folder]
+    yield from installation_of(folder) or [folder]
     if not _is_system(folder) or folder == Path("/usr/local/bin"):
         with suppress(OSError):
             for link in folder.iterdir():
                 if link.is_symlink() and os.path.isfile(link):
                     target = link.resolve()
-                    yield from _installation(target.parent) or [target]
+                    yield from installation_of(target.parent) or [target]
 
 
-def _installation(folder: Path) -> list[Path]:
+def installation_of(folder: Path) -> list[Path]:
     """The whole of a virtual environment, a version manager or a toolchain, given its folder of programs."""
     root = folder.parent
     if folder.name not in ("bin", "shims") or _is_personal(root):
         return []
     with suppress(OSError):
         base = re.search(r"^home *= *(/.*)$", (root / "pyvenv.cfg").read_text(errors="replace"), re.MULTILINE)
-        return [root, *(_installation(Path(base[1])) if base and Path(base[1]) != folder else [])]
+        return [root, *(installation_of(Path(base[1])) if base and Path(base[1]) != folder else [])]
     is_toolchain = os.path.isdir(root / "lib") and not os.path.exists(root / ".git")
     return [root] if is_toolchain or folder.name == "shims" else []
 

@@ -30,6 +30,8 @@ class Access:
     env: Mapping[str, str] = field(default_factory=dict)
     folders: tuple[Path, ...] = ()
     """Folders or files, shown read-only at the paths that they have on the host."""
+    in_images: Mapping[str, Path] = field(default_factory=dict)
+    """Programs of the host that an image lacks, by the paths that they get there."""
 
 
 @dataclass(frozen=True)

@@ -67,7 +67,7 @@ class ShellSandbox(ABC):
     ) -> Completed:
         line = self._line(command, "2>&1 3>&-", stdin)
         exit_code = None
-        with log.open("ab") if log else nullcontext() as file:
+        with log.open("ab", buffering=0) if log else nullcontext() as file:
             output = Output(file)
             async with self._turn:
                 shell = await self._live_shell()
@@ -192,7 +192,8 @@ async def _receive(stream: ByteReceiveStream, marker: bytes, sink: Sink) -> int 
             if found and len(rest) >= 3:
                 pending = output
                 return int(rest[:3]) if rest[:3].isdigit() else None
-            sure = max(0, len(pending) - len(marker) - 3)  # the rest may be the start of the marker
+            # What follows the last line's end may be the start of the marker.
+            sure = max(pending.rfind(b"\n") + 1, len(pending) - len(marker) - 3)
             sink(pending[:sure])
             pending = pending[sure:]
     finally:

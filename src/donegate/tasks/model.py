@@ -39,3 +39,5 @@ class Task:
     """Bash code that does the task."""
     script: Path | None = None
     """Turns for the scripted agent."""
+    is_row: bool = False
+    """It comes from a dataset, so its solution is public."""

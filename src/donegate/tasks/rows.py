@@ -102,6 +102,7 @@ def load(metadata: dict[str, Any], place: str, source: Path, check_timeout: floa
         verifier=RowVerifier(metadata, timeout),
         protection=Protection(),
         check_timeout=timeout,
+        is_row=True,
         solution=row.patch and apply_patch(row.patch, reverse=makes_the_bug),
     )
 

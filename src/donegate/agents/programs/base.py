@@ -1,0 +1,98 @@
+"""What donegate has to know about one agent program. No policy lives here: no gate, no retries, no limits."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar
+
+from donegate.agents.protocol import Stop
+from donegate.sandboxes.protocol import Sandbox
+from donegate.trajectory.model import Trajectory
+
+
+@dataclass(frozen=True)
+class Options:
+    model: str | None = None
+    base_url: str | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """The user's own, to be merged over ours."""
+    arguments: tuple[str, ...] = ()
+    """The user's own, for the program's command line."""
+    credentials: Mapping[str, str] = field(default_factory=dict)
+    """Those of `Program.credentials` that are set."""
+    login: bytes | None = None
+    """The content of the user's login file. It is written to `Program.login_path`."""
+    web: bool = True
+    """Whether the program's tools for searching and fetching stay on."""
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One run of the program that has ended, or was ended."""
+
+    sandbox: Sandbox
+    start: str
+    """Bash that starts the program, for asking it more."""
+    stream: Path
+    """What it wrote to standard output. The file is on the host, in a folder for this turn alone."""
+
+    async def fetch(self, pattern: str) -> list[Path]:
+        """Copy files to the host, keeping their layout. `pattern` is a bash glob from the sandbox's home."""
+        listed = await self.sandbox.run(f'cd; for f in {pattern}; do [ -f "$f" ] && echo "$PWD/$f"; done')
+        copies = []
+        for name in (line for line in listed.output.splitlines() if line.startswith("/") and "/../" not in line):
+            copies.append(copy := self.stream.parent / name.lstrip("/"))
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(await self.sandbox.read(name))
+        return copies
+
+
+class Program(ABC):
+    """One instance serves one conversation, and may keep what it needs to continue it."""
+
+    executable: ClassVar[str]
+    install: ClassVar[str]
+    """The command that installs it."""
+    credentials: ClassVar[tuple[str, ...]]
+    """The user's variables that it may have. One of them, or a login, is needed."""
+    login_path: ClassVar[str | None] = None
+    """Where in its home it keeps a subscription's login."""
+    step_mark: ClassVar[bytes | None] = None
+    """A pattern with one distinct match in the stream for each step, so that it can be stopped at the limit."""
+
+    def __init__(self, options: Options) -> None:
+        """Raises InputError for options that can't work; it is called once before the run for that."""
+        self.options = options
+
+    def env(self) -> dict[str, str]:
+        return dict(self.options.credentials)
+
+    def files(self) -> dict[str, str]:
+        """For its home, by their paths there."""
+        return {}
+
+    def prompt(self, message: str) -> str:
+        """What it gets on standard input."""
+        return message
+
+    @abstractmethod
+    def command(self, start: str, steps_left: int) -> str:
+        """Bash that runs one turn in the workspace, continuing after the first. `start` starts the program."""
+
+    @abstractmethod
+    async def read(self, turn: Turn) -> Trajectory:
+        """The steps and the usage of this turn alone. May raise InputError if the program left no record."""
+
+    def stop(self, turn: Trajectory, exit_code: int) -> Stop | None:
+        """How a turn without an API failure ended; None if the program crashed."""
+        return Stop(turn.reply) if exit_code == 0 else None
+
+
+def merged(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> dict[str, Any]:
+    """Settings laid over settings, table by table."""
+    result = dict(ours)
+    for key, value in theirs.items():
+        both_tables = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
+        result[key] = merged(result[key], value) if both_tables else value
+    return result

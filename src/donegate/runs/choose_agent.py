@@ -1,0 +1,119 @@
+"""From `--agent` and its options to an agent for each task."""
+
+import json
+import os
+import tomllib
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from donegate.agents import programs
+from donegate.agents.builtin import BuiltinAgent
+from donegate.agents.command import CommandAgent
+from donegate.agents.imported import import_agent
+from donegate.agents.programs.agent import ProgramAgent
+from donegate.agents.programs.base import Options
+from donegate.agents.programs.installation import Installation
+from donegate.agents.protocol import Agent
+from donegate.agents.scripted import ScriptedAgent
+from donegate.errors import InputError
+from donegate.files import read_text, suggestion
+from donegate.runs.settings import Settings
+from donegate.sandboxes.protocol import Access
+from donegate.tasks.model import Task
+
+_AGENTS: dict[str, Callable[[str, Settings], Agent]] = {
+    "builtin": lambda _, settings: BuiltinAgent(settings.model, settings.base_url, settings.tool_calls),
+    "command:CMD": lambda command, _: CommandAgent(command),
+    "python:MODULE:NAME": lambda reference, _: import_agent(reference),
+    "script:FILE": lambda file, _: ScriptedAgent.from_file(Path(file)),
+    "noop": lambda *_: ScriptedAgent.noop(),
+}
+
+
+def agent_maker(agent: str | Agent, settings: Settings) -> Callable[[Task], Agent]:
+    if agent in programs.NAMES:
+        program = _program(str(agent), settings)
+        # The fix of a dataset's bug is on the web.
+        return lambda task: replace(program, options=replace(program.options, web=not task.is_row))
+    for option in ("agent_program", "agent_settings", "agent_login", "agent_arg"):
+        if getattr(settings, option):
+            raise InputError(f"--{option.replace('_', '-')} is only for {', '.join(programs.NAMES)}")
+    if not isinstance(agent, str):
+        return lambda _: agent
+    if agent in ("script", "reference"):
+        return _own_script if agent == "script" else _reference
+    kind, colon, argument = agent.partition(":")
+    for form, make in _AGENTS.items():
+        if form.partition(":")[:2] == (kind, colon):
+            made = make(argument, settings)
+            return lambda _: made
+    known = [*programs.NAMES, *_AGENTS, "script", "reference"]
+    raise InputError(f"there is no agent {agent!r}; {suggestion(agent, known)}")
+
+
+def access_for(agent: Agent, settings: Settings) -> Access:
+    own: Access = getattr(agent, "access", Access())
+    folders = [Path(os.path.abspath(os.path.expanduser(folder))) for folder in settings.agent_folder]
+    for folder in folders:
+        if not folder.exists():
+            raise InputError(f"--agent-folder {folder}: no such file or folder")
+    network, env = own.network or settings.agent_network, {**own.env, **_variables(settings)}
+    return replace(own, network=network, env=env, folders=(*own.folders, *folders))
+
+
+def _variables(settings: Settings) -> dict[str, str]:
+    env = {}
+    for variable in settings.agent_env:
+        name, equals, value = variable.partition("=")
+        if not name.isidentifier() or (not equals and name not in os.environ):
+            raise InputError(f"--agent-env {name}: no such variable is set; give NAME=VALUE")
+        env[name] = value if equals else os.environ[name]
+    return env
+
+
+def _own_script(task: Task) -> Agent:
+    if task.script is None:
+        raise InputError(f"{task.source}: {task.name} has no script.toml; add one, or use --agent script:FILE")
+    return ScriptedAgent.from_file(task.script)
+
+
+def _reference(task: Task) -> Agent:
+    if not task.solution:
+        raise InputError(f"{task.source}: {task.name} has no solution (solution.sh, or a row's `patch`)")
+    return ScriptedAgent.reference(task.solution)
+
+
+def _program(name: str, settings: Settings) -> ProgramAgent:
+    program = programs.program_named(name)
+    installation = Installation.find(program, settings.agent_program)
+    # With a login, a key that happens to be set would be billed in its place.
+    variables = ({} if settings.agent_login else dict(os.environ)) | _variables(settings)
+    credentials = {key: variables[key] for key in program.credentials if variables.get(key)}
+    if settings.agent_login and not program.login_path:
+        raise InputError(f"--agent-login: {name} has no subscription login")
+    if not (credentials or settings.agent_login or settings.agent_env):
+        login = ", or pass --agent-login" if program.login_path else ""
+        raise InputError(f"{name} needs a key: set {' or '.join(program.credentials)}{login}")
+    options = Options(
+        settings.model,
+        settings.base_url,
+        _read_settings(settings.agent_settings) if settings.agent_settings else {},
+        settings.agent_arg,
+        credentials,
+        read_text(settings.agent_login.expanduser()).encode() if settings.agent_login else None,
+    )
+    program(options).files()  # so that what can't work shows before the run
+    return ProgramAgent(program, installation, options)
+
+
+def _read_settings(path: Path) -> dict[str, Any]:
+    text, (name, parse) = read_text(path), ("TOML", tomllib.loads) if path.suffix == ".toml" else ("JSON", json.loads)
+    try:
+        found = parse(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: this is not valid {name}: {error}") from None
+    if not isinstance(found, dict):
+        raise InputError(f"{path}: settings must be an object")
+    return found
