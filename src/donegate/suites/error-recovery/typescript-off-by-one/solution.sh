@@ -1,0 +1,1 @@
+sed -i.bak 's/grams >= limit/grams > limit/' src/parcels.ts && rm src/parcels.ts.bak
