@@ -1,1 +1,55 @@
 """Files that record what an agent did: one module per format."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from donegate.errors import InputError
+from donegate.trajectory.model import Trajectory
+from donegate.transcripts import records
+from donegate.transcripts.claude_code import ClaudeCode
+from donegate.transcripts.codex import CodexSession, CodexStream
+from donegate.transcripts.gemini_cli import GeminiSession, GeminiStream
+from donegate.transcripts.mini_swe_agent import MiniSweAgent
+from donegate.transcripts.node import Node
+from donegate.transcripts.opencode import OpenCode
+from donegate.transcripts.reader import OnCall, Reader
+
+__all__ = ["read_transcript"]
+
+FORMATS: dict[str, list[type[Reader]]] = {
+    "Claude Code": [ClaudeCode],
+    "Codex": [CodexStream, CodexSession],
+    "Gemini CLI": [GeminiStream, GeminiSession],
+    "OpenCode": [OpenCode],
+    "mini-swe-agent": [MiniSweAgent],
+}
+
+
+def read_transcript(path: Path, on_call: OnCall | None = None) -> Trajectory:
+    """Read a transcript of any known format, which is told by its content.
+
+    `on_call` gets each call once, with the trajectory so far: as soon as the call has its result, or at the end if it
+    never got one. It may empty the call's output and arguments, so that a large file needs little memory.
+    """
+    try:
+        reader, source = _detect(path)
+        return reader(path, on_call).read(source(path))
+    except OSError as error:
+        raise InputError(f"{path} can't be read: {error.strerror}") from error
+
+
+def _detect(path: Path) -> tuple[type[Reader], Callable[[Path], Iterator[Node]]]:
+    size = path.stat().st_size
+    if not path.is_file():  # A pipe can't be read twice.
+        raise InputError(f"{path} is not a file")
+    if not size:
+        raise InputError(f"{path} is empty")
+    readers = [reader for group in FORMATS.values() for reader in group]
+    for source in (records.document, records.lines):
+        with suppress(records.Unreadable):
+            for record in filter(None, source(path)):
+                for reader in readers:
+                    if reader.recognises(record):
+                        return reader, source
+    raise InputError(f"{path} is not a transcript in a known format ({', '.join(FORMATS)})")

@@ -1,0 +1,52 @@
+"""What agents' tools do, by name. One table serves all formats, since ATIF may hold any agent's calls."""
+
+import re
+import shlex
+import sys
+
+from donegate.trajectory.model import Call, Kind
+from donegate.transcripts.node import Node
+
+_TOOLS: dict[Kind, str] = {
+    "read": "read read_file read_many_files notebookread view_image",
+    "edit": "edit multiedit write notebookedit replace write_file edit_file apply_patch patch file_change"
+    " str_replace_editor str_replace_based_edit_tool file_editor",
+    "shell": "bash shell exec_command shell_command local_shell command_execution run_shell_command"
+    " execute_bash bash_command terminal run",
+    "search": "grep glob ls list grep_search grep_files search_file_content list_directory list_dir",
+}
+_KINDS = {name: kind for kind, names in _TOOLS.items() for name in names.split()}
+_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$", re.MULTILINE)
+_WRAPPER = re.compile(r"(?:\S*/)?(?:ba|z|da)?sh -l?c ")
+
+
+def describe(tool: str, arguments: Node, started: float | None = None) -> Call:
+    call = Call(sys.intern(tool), _KINDS.get(tool.lower(), "other"), arguments.table, started=started)
+    if call.kind == "shell":
+        command = _first(arguments, "command", "cmd", "keystrokes")
+        call.command = command.string or command_line(command.strings)
+        call.cwd = _first(arguments, "workdir", "dir_path", "directory").string or None
+    elif call.kind != "other":
+        path = _first(arguments, "file_path", "filePath", "notebook_path", "absolute_path", "path", "dir_path").string
+        patch = _first(arguments, "input", "patch", "patchText").string
+        call.paths = [path] if path else arguments["paths"].strings or _PATCHED.findall(patch)
+        if arguments["command"].string == "view":
+            call.kind = "read"
+    return call
+
+
+def command_line(words: list[str]) -> str:
+    """What the model asked for, without the `bash -lc` that its program put around it."""
+    return words[2] if len(words) == 3 and _WRAPPER.fullmatch(f"{words[0]} {words[1]} ") else shlex.join(words)
+
+
+def unwrapped(command: str) -> str:
+    try:
+        words = shlex.split(command) if _WRAPPER.match(command) else []
+    except ValueError:
+        return command
+    return words[2] if len(words) == 3 else command
+
+
+def _first(arguments: Node, *keys: str) -> Node:
+    return next((arguments[key] for key in keys if key in arguments), Node())
