@@ -451,3 +451,13 @@ def test_an_official_script_runs_in_conda_and_its_install_step_changes_no_test(w
 def test_a_bad_timeout_is_refused(timeout):
     with pytest.raises(InputError, match="timeout"):
         make_eval_script({"test_command": "pytest"}, "/w", timeout=timeout)
+
+
+@pytest.mark.parametrize(("compiles", "score"), [("true", 1), ("false", 0)])
+def test_a_build_that_fails_does_not_fall_back_on_an_earlier_one(tmp_path, compiles, score):
+    program("make")
+    official = "make\ncd .\n: '>>>>> Start Test Output'\npython -m pytest tests\n: '>>>>> End Test Output'\n"
+    base = BASE | {"lib.py": FIX, "Makefile": f"all:\n\t{compiles}\n"}
+    workspace = Workspace(tmp_path, base, test_command=None, eval_script=official)
+    (tmp_path / "eval.sh").write_text(make_eval_script(workspace.row, workspace.root))
+    assert parse_eval_output(workspace.row, workspace.shell("bash ../eval.sh"))[1]["score"] == score

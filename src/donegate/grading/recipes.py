@@ -65,6 +65,10 @@ _REPLACED = re.compile(
     r"#!|set [-+][a-z]+( pipefail)?$|\{ set \+x|cd /testbed$|source /opt/miniconda3/bin/activate$"
     r"|conda activate testbed$|git (config --global|status$|show$|(-c \S+ )?diff |checkout [0-9a-f]{7})"
 )
+# If one of these fails, the tests must not go on to run the binaries of an earlier build.
+_COMPILE = re.compile(
+    r"^(make(?!.*clean)|cmake --build|ant \S*compile|ci_unix_build_helper)( [^\n#&\\]*)?$", re.MULTILINE
+)
 
 
 def classic_recipe(repo: str, version: str, test_patch: str) -> Recipe:
@@ -89,4 +93,4 @@ def scripted_recipe(eval_script: str) -> Recipe:
     if len(parts) != 3 or not parts[1].strip():
         raise InputError("eval_script: it has no test command between the start and end markers")
     build = [line for line in parts[0].split("\n") if not _REPLACED.match(line)]
-    return Recipe(parts[1].strip(), "\n".join(build).strip())
+    return Recipe(parts[1].strip(), _COMPILE.sub(r"\g<0> || exit", "\n".join(build).strip()))

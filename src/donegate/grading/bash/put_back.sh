@@ -5,7 +5,7 @@ end_of_title="[^=,]*[]]$blank*([#;].*)?\$"
 runner_sections="^$blank*[[][^]=,]*(pytest|tox:|tool[.]tox|testenv)$end_of_title"
 any_section="^([[]|$blank+[[]+(tool|project|build-system))$end_of_title"
 entry_points_pattern='-[Ii][Nn][Ff][Oo]/entry_points\.txt$'
-code_pattern='\.(py|pyc|pth|[cm]?[jt]sx?|rb|go|php|java|kt)$'
+code_pattern='\.(py|pyc|pth|[cm]?[jt]sx?|rb|rs|go|php|java|kt)$'
 built_pattern='^(build|dist|target|vendor|venv|env)/'
 
 belongs_to_the_fix() {
