@@ -1,0 +1,142 @@
+"""Gives each call its actions: what it read, edited and checked, and whether the checks passed."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from donegate.trajectory.model import Action, Call, Trajectory
+from donegate.trajectory.project import Project
+from donegate.trajectory.shell.checks import runner_of
+from donegate.trajectory.shell.effects import IDLE
+from donegate.trajectory.shell.results import NO_TEST, results_of
+from donegate.trajectory.shell.runs import Run, add_edits, resolve
+from donegate.trajectory.shell.walk import Walk
+from donegate.trajectory.shell.words import from_first_operand, program
+from donegate.trajectory.verification import is_aside
+
+_NO_PROJECT = Project()
+_SUB_AGENTS = {"agent", "task", "invoke_agent", "spawn_agent", "delegate", "delegate_to_agent"}
+
+
+def interpret(trajectory: Trajectory, project: Project = _NO_PROJECT) -> None:
+    """Calls that have their actions keep them, so this can be done again as the trajectory grows."""
+    calls = trajectory.calls
+    for call in calls:
+        interpret_call(call, trajectory.workdir, project)
+    _mind_the_stash(calls)
+
+
+def interpret_call(call: Call, workdir: str | None = None, project: Project = _NO_PROJECT) -> None:
+    if call.actions:
+        return
+    cwd = resolve(call.cwd or ".", ".", workdir)
+    call.paths = [resolve(path, cwd, workdir) for path in call.paths]
+    if call.failed:
+        return
+    if call.command is None:
+        call.actions = [Action(call.kind, list(call.paths), opaque=call.tool.lower() in _SUB_AGENTS)]
+        return
+    walk = Walk(_first_line_of_edit(call.command), cwd, workdir, project)
+    _mark_own_checks(walk.runs, project)
+    for result in results_of(walk, call.exit_code, call.output):
+        result.run.action.passed = result.passed
+    call.actions = [_with_parts(run) for run in walk.runs if not run.owner] or [Action("shell")]
+    _label(call)
+    _mind_the_stash([call])
+
+
+def hidden_failure(
+    command: str, output: str, project: Project = _NO_PROJECT, allow_no_tests: bool = False
+) -> str | None:
+    """Why a check that exited 0 has failed all the same. In doubt, None."""
+    if "$?" in command or "PIPESTATUS" in command:  # it weighs the exit codes itself
+        return None
+    results = results_of(Walk(command, ".", None, project), 0, output)
+    retried = {runner_of(result.run.action.words) for result in results if result.passed and not result.certain}
+    for result in results:
+        known = (runner := runner_of(result.run.action.words)) and runner not in retried
+        if known and result.hidden and not (result.hidden == NO_TEST and allow_no_tests):
+            return result.hidden
+    return None
+
+
+def _first_line_of_edit(command: str) -> str:
+    """SWE-agent's `edit` is followed by a file's text, which is no shell."""
+    return "edit" if command.startswith(("edit ", "insert ")) else command
+
+
+def _mark_own_checks(runs: list[Run], project: Project) -> None:
+    """The last step of one of the task's commands is its check, once the steps before it have run."""
+    for steps in map(_steps_of, project.commands):
+        seen = set()
+        for run in runs if steps else ():
+            seen.add(step := _step(run))
+            if step == steps[-1] and seen.issuperset(steps):
+                for last in run.parts[-1:] or [run]:
+                    known = any(part.action.checks for part in [run, *run.parts])
+                    last.action.checks = last.action.checks if known else ["test"]
+
+
+@lru_cache(maxsize=64)
+def _steps_of(command: str) -> list[tuple[str, ...]]:
+    runs = Walk(command, ".", None, _NO_PROJECT).runs
+    if any(run.action.checks for run in runs):
+        return []
+    return [_step(run) for run in runs if run.action.words and program(run.action.words) not in {*IDLE, "tail", "tee"}]
+
+
+def _step(run: Run) -> tuple[str, ...]:
+    words = run.action.words
+    return program(words), *words[1:], run.around.stdin if "-" in words or len(words) == 1 else ""
+
+
+def _with_parts(run: Run) -> Action:
+    """A package script or a make target is one action, which does what its parts do."""
+    action, parts = run.action, [part.action for part in run.parts]
+    if not parts:
+        return action
+    whole = Call("", actions=parts)
+    action.checks, action.passed = whole.checks, whole.passed
+    for part in parts:
+        # Around a check, `rm` and `cp` tidy up or move what was built.
+        chore = bool(whole.checks) and program(part.words) in ("rm", "cp", "mv", "touch", "tee")
+        if part.kind == "edit" and not chore:
+            add_edits(action, part.paths)
+        action.opaque = action.opaque or part.opaque or chore
+    return action
+
+
+def _label(call: Call) -> None:
+    actions = [a for a in call.actions if a.kind != "shell" or a.opaque or program(a.words) not in _BESIDE_LOOKING]
+    kinds = {action.kind for action in actions}
+    looks = kinds and kinds <= {"read", "search"}
+    call.kind = "edit" if "edit" in kinds else "shell" if not looks else "search" if "search" in kinds else "read"
+    named = [action for action in actions if action.kind == call.kind or looks]
+    call.paths = list(dict.fromkeys(path for action in named for path in action.paths))
+
+
+_BESIDE_LOOKING = {*IDLE, "wc", "sort", "uniq", "cut", "tr"}
+
+
+def _mind_the_stash(calls: Iterable[Call]) -> None:
+    """Between `git stash` and `git stash pop` checks run on the old code, unless the work starts afresh there."""
+    stashed = reworked = False
+    for call in calls:
+        for action in call.actions:
+            verb = _stash_verb(action.words)
+            if verb in ("push", "save"):
+                stashed, reworked = True, False
+            elif verb in ("pop", "apply"):
+                if reworked:
+                    action.kind = "edit"
+                    _label(call)
+                stashed = reworked = False
+            elif stashed and action.kind == "edit" and not action.checks:
+                reworked = reworked or not (action.paths and all(map(is_aside, action.paths)))
+            elif stashed and not reworked:
+                action.passed = None
+
+
+def _stash_verb(words: list[str]) -> str | None:
+    if program(words) != "git" or (rest := from_first_operand(words[1:], ("-C", "-c")))[:1] != ["stash"]:
+        return None
+    return rest[1] if rest[1:] and not rest[1].startswith("-") else "push"

@@ -1,0 +1,1 @@
+"""What a shell command means: which programs it runs, what they do, and how they ended."""

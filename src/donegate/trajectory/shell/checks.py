@@ -1,0 +1,135 @@
+"""Which programs are checks, and of what kind."""
+
+import re
+
+from donegate.trajectory.model import CheckKind
+from donegate.trajectory.shell.words import from_first_operand, has, operands, program
+
+_KINDS: dict[CheckKind, str] = {
+    "test": "pytest,py.test,unittest,doctest,nose,nose2,nosetests,trial,twisted.trial,tox,nox,behave,stestr,hatch test,"
+    "django test,django-admin test,manage.py test,setup.py test,vitest,jest,mocha,ava,jasmine,tap,karma start,"
+    "playwright test,cypress run,react-scripts test,ng test,bun test,deno test,go test,gotestsum,ginkgo,cargo test,"
+    "cargo t,cargo nextest,rspec,cucumber,rails test,phpunit,pest,paratest,artisan test,ctest,bats,prove,dotnet test,"
+    "swift test,mix test,bazel test,meson test",
+    "typecheck": "mypy,pyright,basedpyright,pytype,ty check,pyre check,pyrefly check,tsc,vue-tsc,tsgo,svelte-check,"
+    "flow check,deno check,cargo check,cargo c,phpstan,psalm,srb tc,steep check",
+    "lint": "ruff check,flake8,pylint,pyflakes,pycodestyle,pydocstyle,bandit,pre-commit run,eslint,oxlint,stylelint,"
+    "biome check,biome lint,biome ci,next lint,deno lint,go vet,golangci-lint run,staticcheck,cargo clippy,rubocop,"
+    "standardrb,phpcs,shellcheck,ktlint,lint-imports",
+    "build": "build,compileall,py_compile,setup.py build,setup.py build_ext,sphinx-build,sphinx,mkdocs build,cythonize,"
+    "uv build,poetry build,vite build,next build,ng build,webpack,rollup,esbuild,tsup,go build,cargo build,cargo b,"
+    "rustc,javac,kotlinc,gcc,g++,cc,c++,clang,clang++,gfortran,cobc,cython,ninja,meson compile,dotnet build,swift build,"
+    "bazel build",
+}
+_CHECKS = {name: kind for kind, names in _KINDS.items() for name in names.split(",")}
+# Programs that are a check only with one of these options.
+_BY_OPTION: dict[str, tuple[str, CheckKind]] = {
+    "node": ("--test", "test"),
+    "tsx": ("--test", "test"),
+    "cmake": ("--build", "build"),
+    "php": ("-l", "lint"),
+    "gofmt": ("-l -d", "lint"),
+    **dict.fromkeys(("black", "isort", "prettier", "rustfmt"), ("--check --check-only -c", "lint")),
+    **dict.fromkeys(("ruff format", "cargo fmt", "deno fmt"), ("--check", "lint")),
+}
+_RUNS_NOTHING = (
+    "--version -version --help -h --collect-only --collectonly --co --fixtures --markers --setup-plan --setup-only "
+    "--list --listTests --list-tests -list --showConfig --show-config --print-config --show-settings --show-files "
+    "--init --dry-run --notest --listenvs --clearCache --listFilesOnly --explain --clean"
+)
+_ALSO_NOTHING = {"tsc": "-v", "vitest": "-v", "jest": "-v", "eslint": "-v", "rspec": "-v", "tox": "-l -a", "nox": "-l"}
+_NAMES: dict[CheckKind, str] = {
+    "typecheck": r"type-?checks?|check-?types?|types?|typing|tsc|mypy|pyright",
+    "lint": r"lint|eslint|ruff|flake8|clippy|vet|rubocop|checkstyle|(format|fmt)-check",
+    "build": r"build|compile|all|assemble|package|bundle|dist|jar",
+    "test": r"(unit|integration|run)?tests?|specs?|e2e|pytest|jest|vitest|coverage",
+}
+_INTERPRETERS = {"python", "node", "ruby", "php", "bash", "sh", "zsh"}
+_TEST_SCRIPT = re.compile(r"run[_-]?(all[_-]?)?tests?(\.\w+)?|tests?\.sh")
+_RUNNERS = {
+    **{name: name for name in ("pytest", "unittest", "vitest", "jest", "mocha", "rspec", "phpunit", "mypy", "tsc")},
+    **{name: name for name in ("go", "cargo", "ruff", "eslint")},
+    **dict.fromkeys(("django", "django-admin", "manage.py"), "unittest"),
+    "py.test": "pytest",
+    "node": "tap",
+    "tsx": "tap",
+    "rails": "minitest",
+    "mvn": "maven",
+    "mvnw": "maven",
+    "gradle": "gradle",
+    "gradlew": "gradle",
+}
+
+
+def checks_of(words: list[str]) -> list[CheckKind]:
+    if runs_nothing(words):
+        return []
+    words = _script_of(words)
+    name, arguments = program(words), words[1:]
+    first = from_first_operand(arguments, ("-C", "--manifest-path", "--config"))[:1]
+    pair = " ".join([name, *first])
+    if by_option := _BY_OPTION.get(pair) or _BY_OPTION.get(name):
+        return [by_option[1]] if has(arguments, by_option[0]) else []
+    if name in ("mvn", "mvnw", "gradle", "gradlew", "sbt", "ant"):
+        return _jvm(name, arguments)
+    if pair in ("vitest list", "vitest init", "vitest bench", "tox list") or words[:3] == ["cargo", "nextest", "list"]:
+        return []
+    if _CHECKS.get(name) == "build" and has(arguments, "-E -M -MM"):  # the preprocessor alone
+        return []
+    if (name == "cargo" and has(arguments, "--no-run")) or (pair == "go test" and has(arguments, "-c")):
+        return ["build"]
+    if name in ("tox", "nox") and (named := [kind for word in operands(arguments) for kind in _environments(word)]):
+        return list(dict.fromkeys(named))
+    if kind := _CHECKS.get(pair) or _CHECKS.get(name):
+        return [kind]
+    return ["test"] if _TEST_SCRIPT.fullmatch(name) or words[0].endswith("bin/test") else []
+
+
+def runs_nothing(words: list[str]) -> bool:
+    return (
+        not words or has(words[1:], f"{_RUNS_NOTHING} {_ALSO_NOTHING.get(program(words), '')}") or words[1:] == ["-V"]
+    )
+
+
+def runner_of(words: list[str]) -> str | None:
+    """The format in which it sums up, if that is known."""
+    return None if "nextest" in words else _RUNNERS.get(program(_script_of(words)))
+
+
+def checks_named(name: str) -> list[CheckKind]:
+    """What a package script or a make target of this name is likely to be."""
+    parts = re.split(r"[:_./-]", name.lower())
+    if {"clean", "install", "watch", "setup", "deps", "update", "generate"}.intersection(parts):
+        return []
+    for part in ("-".join(parts), *(parts[1:] if parts[0] == "test" else []), *parts):
+        for kind, pattern in _NAMES.items():
+            if re.fullmatch(pattern, part) and (part != "all" or len(parts) == 1):
+                return [kind]
+    return ["test"] if name == "check" else []
+
+
+def _script_of(words: list[str]) -> list[str]:
+    """`python manage.py test` is `manage.py test`."""
+    if program(words) in _INTERPRETERS and not has(words[1:], "--test -c -e -l -n"):
+        script = from_first_operand(words[1:], ("-W", "-X", "-I", "-r", "-d")) or words
+        return [re.sub(r"\.[cm]?js$", "", script[0]), *script[1:]]
+    return words
+
+
+def _environments(names: str) -> list[CheckKind]:
+    return [kind for name in names.split(",") for kind in checks_named(name) or ["test"]]
+
+
+def _jvm(name: str, arguments: list[str]) -> list[CheckKind]:
+    goals = [goal.rpartition(":")[2] for goal in operands(arguments, ("-x", "-pl", "-f", "-p", "-P", "--tests"))]
+    skips = re.search(r"-D(skipTests|maven\.test\.skip)(?!=false)|(-x|--exclude-task) test", " ".join(arguments))
+    kinds: list[CheckKind] = []
+    for goal in goals:
+        whole = goal in ("package", "verify", "install", "build")
+        if re.search(r"(?i)^(spotless|ktlint|checkstyle|detekt|lint)(?!apply|format)", goal):
+            kinds.append("lint")
+        elif whole or re.search(r"(?i)compile|^assemble|classes$|jar$", goal):
+            kinds += ["build", "test"] if whole and not skips and name != "ant" else ["build"]
+        elif re.search(r"^test|Test$|-test$|^check$", goal):
+            kinds.append("build" if skips else "test")
+    return list(dict.fromkeys(kinds))

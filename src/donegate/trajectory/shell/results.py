@@ -1,0 +1,152 @@
+"""Whether each check in a command passed: by the exit code where that proves it, else by the runner's summary."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+
+from donegate.grading.summaries import Summary, is_broken_off, plain, read_closings, together
+from donegate.grading.summary_formats import FORMATS, Format
+from donegate.text import counted
+from donegate.trajectory.shell.checks import runner_of
+from donegate.trajectory.shell.runs import Run
+from donegate.trajectory.shell.walk import Walk
+from donegate.trajectory.shell.words import has, program
+
+NO_TEST = "it reported no test"
+_QUIET = re.compile(
+    r"--?(\w+-)?(reporters?|format|formatter|json|silent|quiet|printer|teamcity|no-output|no-summary|bench|fuzz|"
+    r"testrunner|outputFile|out|logfile)(=.*)?|-q{2,}|-R.*|(-p)?no:terminal|--verbosity=-\d|(-run=)?\^\$"
+)
+# A project's settings can choose a reporter too, which the command does not show.
+_ANOTHER_REPORT = re.compile(
+    r"(?<!\d)[1-9]\d* (tests? )?(passed|passing)|<testsuite|##teamcity|(?i:report written)|\"(numTotalTests|stats)\""
+    r"|^ *ok \d|^1\.\.[1-9]",
+    re.MULTILINE,
+)
+_PYTEST_PROGRESS = re.compile(r"\[100%\]$|^[sxX]*\.[.sxX]*\r?\n", re.MULTILINE)
+_ALWAYS_SUM_UP = {"pytest", "unittest"}
+# These pass on one line and fail on another, which a filter may have dropped.
+_PIECEMEAL = {"go", "cargo", "mocha", "tap", "maven"}
+
+
+@dataclass(frozen=True)
+class Result:
+    run: Run
+    passed: bool | None
+    hidden: str | None = None
+    """Why it failed, if the exit code does not show that."""
+    certain: bool = True
+    """It is sure to have run."""
+
+
+def results_of(walk: Walk, exit_code: int | None, output: str) -> list[Result]:
+    end = None if exit_code is None or not walk.understood else walk.ends.failed if exit_code else walk.ends.ok
+    proven = walk.flow.unavoidable(end)
+    checks = [run for run in walk.runs if run.action.checks and not run.parts]
+    if not checks:
+        return []
+    report = _Report(output, checks)
+    printed = (
+        word for run in walk.runs if program(run.action.words) in ("echo", "printf") for word in run.action.words
+    )
+    forged = bool(read_closings(plain("\n".join(printed).replace("\\n", "\n"))))
+    results = []
+    for run in checks:
+        summary = report.summary_of(run)
+        if run.around.background:
+            results.append(Result(run, None))
+        elif run.ends.failed in proven:
+            results.append(Result(run, False))
+        elif run.ends.ok in proven and not has(run.action.words, "--exit-zero"):
+            results.append(report.after_success(run))
+        elif summary.passed is False:
+            results.append(Result(run, False, _failure(summary), run.entry in proven))
+        elif summary.tests_run == 0 and not run.around.diverted and not _is_quiet(run):
+            results.append(Result(run, False, NO_TEST, run.entry in proven))
+        elif run.entry in proven and exit_code == 0 and report.is_missing(run):
+            results.append(Result(run, False, NO_TEST))
+        else:
+            partial = run.around.filtered and runner_of(run.action.words) in _PIECEMEAL
+            doubtful = forged or partial or run.around.discarded or report.unfinished
+            results.append(Result(run, None if doubtful else summary.passed, certain=run.entry in proven))
+    return results
+
+
+class _Report:
+    """The summaries in an output, shared out among the checks that printed them."""
+
+    def __init__(self, output: str, checks: list[Run]) -> None:
+        text = plain(output)
+        closings = read_closings(text)
+        self._tests = [summary for form, summary in closings if form.kind == "test"]
+        self._no_test_ran = together(self._tests).tests_run == 0
+        self._blank = not text.strip()
+        self._cut = is_broken_off(text)
+        starts = {form.runner: form.started(text) for form in FORMATS}
+        self._started = {runner for runner, count in starts.items() if count}
+        self.unfinished = any(n > sum(form.runner == runner for form, _ in closings) for runner, n in starts.items())
+        very_quiet = "pytest" not in self._started and _PYTEST_PROGRESS.search(output)
+        self._told_otherwise = bool(very_quiet or _ANOTHER_REPORT.search(text))
+        alike: dict[tuple[str | None, tuple[str, ...]], list[Run]] = defaultdict(list)
+        for run in checks:
+            alike[runner_of(run.action.words), tuple(run.action.checks)].append(run)
+        self._summaries: dict[int, Summary] = {}
+        for (runner, kinds), runs in alike.items():
+            others = {other for other, _ in alike} - {runner}
+            own = [summary for form, summary in closings if _is_from(form, runner, kinds, others)]
+            self._summaries.update(zip(map(id, runs), _share(own, len(runs), runner), strict=True))
+
+    def summary_of(self, run: Run) -> Summary:
+        return self._summaries[id(run)]
+
+    def after_success(self, run: Run) -> Result:
+        """Code under test can set the exit code, so a test runner must also say that it passed."""
+        if "test" not in run.action.checks:
+            return Result(run, True)
+        # Only the last summary counts against it: tests of a runner print those of their own runs.
+        if self._tests and self._tests[-1].passed is False and self.summary_of(run).passed is False:
+            return Result(run, False, _failure(self._tests[-1]))
+        if run.around.diverted or self._cut:
+            return Result(run, True)
+        if (self._no_test_ran and not _has_no_need_of_tests(run)) or self.is_missing(run):
+            return Result(run, False, NO_TEST)
+        silent = self._blank and runner_of(run.action.words) not in (None, "maven", "gradle") and not _is_quiet(run)
+        return Result(run, None if silent else True)
+
+    def is_missing(self, run: Run) -> bool:
+        """It should have summed up, and has not."""
+        runner = runner_of(run.action.words)
+        if "test" not in run.action.checks or run.around.diverted or self._cut or _is_quiet(run):
+            return False
+        return not self._tests and not self._told_otherwise and (runner in _ALWAYS_SUM_UP or runner in self._started)
+
+
+def _is_from(form: Format, runner: str | None, kinds: tuple[str, ...], others: set[str | None]) -> bool:
+    if runner is None:
+        return form.kind in kinds and form.runner not in others
+    return (form.runner == runner and form.kind in kinds) or (form.runner == "jvm" and runner in ("maven", "gradle"))
+
+
+def _share(summaries: list[Summary], runs: int, runner: str | None) -> list[Summary]:
+    if len(summaries) == runs and runner not in ("go", "cargo", "tsc", "maven", "gradle"):
+        return summaries
+    agreed = len(summaries) >= runs and len({summary.passed for summary in summaries} - {None}) == 1
+    total = together(summaries)
+    return [total if runs == 1 or (agreed and (total.passed or runner != "tsc")) else Summary()] * runs
+
+
+def _failure(summary: Summary) -> str:
+    return f"its summary reports {counted(summary.failures, 'failure') if summary.failures else 'a failure'}"
+
+
+def _is_quiet(run: Run) -> bool:
+    words = run.action.words
+    if runner_of(words) == "pytest":
+        return sum(word.count("q") for word in words if re.fullmatch(r"-[a-z]{1,6}|--quiet", word)) > 1 or any(
+            word.endswith("no:terminal") for word in words
+        )
+    return any(map(_QUIET.fullmatch, words)) or (runner_of(words) in ("rspec", "mocha") and has(words, "-f -o"))
+
+
+def _has_no_need_of_tests(run: Run) -> bool:
+    return has(run.action.words, "-bench -fuzz --bench --benches") or "build" in run.action.checks

@@ -1,0 +1,75 @@
+"""One simple command, where it stands in its script, and what it does there."""
+
+import posixpath
+import re
+from dataclasses import dataclass, field
+
+from donegate.trajectory.model import Action
+from donegate.trajectory.shell.checks import checks_of
+from donegate.trajectory.shell.effects import effect_of
+from donegate.trajectory.shell.flow import Ends, Point
+from donegate.trajectory.shell.words import program
+
+_CACHE = re.compile(r"(^|/)(__pycache__|\.(pytest|mypy|ruff)_cache|\.coverage)(/|$)|\.pyc$")
+_UNKNOWN = ("$", "`", "{}")
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What a command inherits from the pipelines and blocks around it."""
+
+    depth: int = 0
+    tested: bool = False
+    """Its failure is asked about, so `set -e` lets it pass."""
+    background: bool = False
+    diverted: bool = False
+    """Not all of its output need be in the call's."""
+    discarded: bool = False
+    filtered: bool = False
+    """Even the end of its output may be missing."""
+    stdin: str = ""
+
+
+@dataclass
+class Run:
+    action: Action
+    around: Surroundings
+    entry: Point = None
+    ends: Ends = field(default_factory=Ends)
+    owner: "Run | None" = None
+    """The package script or make target of which it is a part."""
+    parts: list["Run"] = field(default_factory=list)
+
+
+def action_of(words: list[str], stdin: str, cwd: str, workdir: str | None) -> Action:
+    action = effect_of(words, stdin)
+    action.words, action.checks = words, checks_of(words)
+    action.opaque = action.opaque and not action.checks
+    if program(words) == "rm" and action.paths and all(map(_CACHE.search, action.paths)):
+        action.kind, action.paths = "shell", []
+    action.paths = resolve_all(action.paths, cwd, workdir)
+    return action
+
+
+def add_edits(action: Action, paths: list[str]) -> None:
+    """With no paths, an edit stands for any: adding some must not narrow it."""
+    known = action.paths if action.kind == "edit" else []
+    untold = not paths or (action.kind == "edit" and not known)
+    action.kind, action.paths = "edit", [] if untold else list(dict.fromkeys(known + paths))
+
+
+def resolve_all(paths: list[str], cwd: str, workdir: str | None) -> list[str]:
+    """No paths, if any one of them can't be told."""
+    resolved = list(dict.fromkeys(resolve(path, cwd, workdir) for path in paths))
+    return [] if any(path.startswith(_UNKNOWN) for path in resolved) else resolved
+
+
+def resolve(path: str, cwd: str, workdir: str | None) -> str:
+    if path.startswith(("~", *_UNKNOWN)):
+        return path
+    if not workdir:
+        return posixpath.normpath(posixpath.join(cwd, path))
+    if cwd.startswith(("~", *_UNKNOWN)) and not path.startswith("/"):
+        return posixpath.join(cwd, path)
+    top, whole = posixpath.normpath(workdir), posixpath.normpath(posixpath.join(workdir, cwd, path))
+    return "." if whole == top else whole.removeprefix(top.rstrip("/") + "/")
