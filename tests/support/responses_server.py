@@ -1,6 +1,6 @@
 """A scripted model that speaks OpenAI's Responses API, with Codex's shell tool.
 
-`Use` with text for its arguments calls a custom tool, such as `apply_patch`.
+`Use` with text for its arguments calls a custom tool, such as `apply_patch`. A dot ends a tool's namespace.
 """
 
 import json
@@ -42,4 +42,10 @@ def _call(call):
     use = Use("exec_command", {"cmd": call.command}) if isinstance(call, Run) else call
     if isinstance(use.arguments, str):
         return {"type": "custom_tool_call", "name": use.tool, "input": use.arguments}
-    return {"type": "function_call", "name": use.tool, "arguments": json.dumps(use.arguments)}
+    namespace, _, name = use.tool.rpartition(".")
+    return {
+        "type": "function_call",
+        "namespace": namespace or None,
+        "name": name,
+        "arguments": json.dumps(use.arguments),
+    }

@@ -1,0 +1,64 @@
+"""Claude Code, headless."""
+
+import json
+import shlex
+from dataclasses import replace
+
+from donegate.agents.programs.base import Options, Program, Turn, merged
+from donegate.agents.protocol import Stop
+from donegate.trajectory.model import Trajectory
+from donegate.transcripts import read_transcript
+
+# Named one by one, because it refuses to skip its permission checks as root, which most images are.
+_TOOLS = "Bash,Read,Edit,Write,NotebookEdit,Grep,Glob,Monitor,Skill"
+_WEB_TOOLS = "WebFetch,WebSearch"
+_SETTINGS = {"permissions": {"defaultMode": "acceptEdits"}}
+_ENV = {
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",  # updates, telemetry and error reports
+    "ENABLE_CLAUDEAI_MCP_SERVERS": "false",  # a login must not bring the user's mail and drives along
+}
+
+
+class ClaudeCode(Program):
+    executable = "claude"
+    install = "npm install -g @anthropic-ai/claude-code"
+    credentials = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+    login_path = ".claude/.credentials.json"
+
+    def __init__(self, options: Options) -> None:
+        super().__init__(options)
+        self._streams, self._so_far = b"", Trajectory()
+        self._max_replies = 0
+
+    def env(self) -> dict[str, str]:
+        url = self.options.base_url
+        endpoint = {"ANTHROPIC_BASE_URL": url.rstrip("/").removesuffix("/v1")} if url else {}
+        return {**super().env(), **_ENV, **endpoint}
+
+    def files(self) -> dict[str, str]:
+        return {".claude/settings.json": json.dumps(merged(_SETTINGS, self.options.settings))}
+
+    def command(self, start: str, steps_left: int) -> str:
+        # It keeps the limit itself, and so lives to report its tokens and cost. The closing words are free.
+        self._max_replies = steps_left + 1
+        words = ["--print", "--output-format=stream-json", "--verbose", f"--allowedTools={_TOOLS}"]
+        words += [f"--allowedTools={_WEB_TOOLS}" if self.options.web else f"--disallowedTools={_WEB_TOOLS}"]
+        words += [f"--max-turns={self._max_replies}"]
+        words += [f"--model={self.options.model}"] if self.options.model else []
+        words += [f"--resume={self._so_far.session_id}"] if self._so_far.session_id else []
+        return f"{start} {shlex.join([*words, *self.options.arguments])}"
+
+    async def read(self, turn: Turn) -> Trajectory:
+        # Its totals span the whole session, so a turn's share shows only beside the turns before.
+        self._streams += turn.stream.read_bytes() + b"\n"
+        (whole := turn.stream.with_name("streams")).write_bytes(self._streams)
+        seen, self._so_far = len(self._so_far.steps), read_transcript(whole)
+        return replace(self._so_far, steps=self._so_far.steps[seen:])
+
+    def stop(self, turn: Trajectory, exit_code: int) -> Stop | None:
+        if exit_code and turn.agent_steps >= self._max_replies:
+            return Stop(ended="limit")
+        return super().stop(turn, exit_code)
+
+
+PROGRAM = ClaudeCode

@@ -1,0 +1,100 @@
+"""Codex, headless. It is read from its stored session: its stream lacks failed patches, and where a reply ends."""
+
+import json
+import shlex
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from donegate.agents.programs.base import Options, Program, Turn, merged
+from donegate.errors import InputError
+from donegate.trajectory.model import Trajectory, Usage
+from donegate.transcripts import read_transcript
+from donegate.transcripts.reader import beyond
+
+# The oldest is the conversation's own; later ones are sub-agents'.
+_SESSIONS = ".codex/sessions/*/*/*/rollout-*.jsonl"
+_SETTINGS = {
+    "check_for_update_on_startup": False,
+    "analytics": {"enabled": False},
+    "feedback": {"enabled": False},
+    "allow_login_shell": False,  # which would drop its own `rg` and `apply_patch` from the PATH
+    "features": {
+        "plugins": False,
+        "apps": False,  # a login must not bring the user's mail and drives along
+        "unbounded_connection_retries": False,  # or an outage would pass for the agent running out of time
+    },
+}
+
+
+class Codex(Program):
+    executable = "codex"
+    install = "npm install -g @openai/codex"
+    credentials = ("CODEX_API_KEY", "OPENAI_API_KEY")
+    login_path = ".codex/auth.json"
+    step_mark = rb"reply \d+\n"
+
+    def __init__(self, options: Options) -> None:
+        super().__init__(options)
+        self._config = "".join(f"{_pair(*item)}\n" for item in _settings(options).items())
+        self._so_far, self._delegated = Trajectory(), Usage()
+
+    def env(self) -> dict[str, str]:
+        keys = [self.options.credentials[name] for name in self.credentials if name in self.options.credentials]
+        return {"CODEX_API_KEY": keys[0]} if keys else {}  # the only one that `codex exec` reads
+
+    def files(self) -> dict[str, str]:
+        return {".codex/config.toml": self._config}
+
+    def command(self, start: str, steps_left: int) -> str:
+        words = ["exec", "--json", "--skip-git-repo-check", "--dangerously-bypass-approvals-and-sandbox"]
+        words += [f"--model={self.options.model}"] if self.options.model else []
+        words += self.options.arguments
+        words += ["resume", self._so_far.session_id] if self._so_far.session_id else []
+        # Each event of the stream is a cue to number the replies that this turn has stored.
+        stored = f"""$(set -- ~/{_SESSIONS}; grep -cs '"type":"token_usage_record"' "$1")"""
+        marks = f"while read -r _; do seq -f 'reply %g' {self._so_far.agent_steps + 1} \"{stored}\"; done 2>/dev/null"
+        return f'{start} {shlex.join(words)} - | {marks}; (exit "${{PIPESTATUS[0]}}")'
+
+    async def read(self, turn: Turn) -> Trajectory:
+        if not (sessions := await turn.fetch(_SESSIONS)):
+            raise InputError("Codex stored no session")
+        seen, self._so_far = len(self._so_far.steps), read_transcript(sessions[0])
+        steps = self._so_far.steps[seen:]
+        before, self._delegated = self._delegated, sum(map(_usage, sessions[1:]), Usage())
+        if steps:
+            steps[-1].usage += beyond(self._delegated, before)
+        return replace(self._so_far, steps=steps)
+
+
+def _usage(session: Path) -> Usage:
+    try:
+        return read_transcript(session).usage
+    except InputError:  # a sub-agent that was ended before it stored anything
+        return Usage()
+
+
+def _settings(options: Options) -> dict[str, Any]:
+    ours: dict[str, Any] = dict(_SETTINGS)
+    if options.base_url:  # as a provider of its own, since the built-in one expects WebSockets
+        provider = {"name": "donegate", "base_url": options.base_url, "requires_openai_auth": True}
+        ours |= {"model_provider": "donegate", "model_providers": {"donegate": provider}}
+    return merged(ours, options.settings) | ({} if options.web else {"web_search": "disabled"})
+
+
+def _pair(key: str, value: object) -> str:
+    return f"{_toml(key)} = {_toml(value)}"
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, Mapping):
+        return f"{{{', '.join(_pair(*item) for item in value.items())}}}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_toml, value))}]"
+    if not isinstance(value, str | int | float):
+        raise InputError(f"--agent-settings: Codex's settings can't hold {json.dumps(value, default=str)}")
+    return json.dumps(value, ensure_ascii=False)
+
+
+PROGRAM = Codex
