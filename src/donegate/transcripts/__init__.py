@@ -7,13 +7,16 @@ from pathlib import Path
 from donegate.errors import InputError
 from donegate.trajectory.model import Trajectory
 from donegate.transcripts import records
+from donegate.transcripts.atif import Atif
 from donegate.transcripts.claude_code import ClaudeCode
 from donegate.transcripts.codex import CodexSession, CodexStream
 from donegate.transcripts.gemini_cli import GeminiSession, GeminiStream
 from donegate.transcripts.mini_swe_agent import MiniSweAgent
 from donegate.transcripts.node import Node
 from donegate.transcripts.opencode import OpenCode
+from donegate.transcripts.openhands import OpenHands
 from donegate.transcripts.reader import OnCall, Reader
+from donegate.transcripts.swe_agent import SweAgent
 
 __all__ = ["read_transcript"]
 
@@ -23,6 +26,9 @@ FORMATS: dict[str, list[type[Reader]]] = {
     "Gemini CLI": [GeminiStream, GeminiSession],
     "OpenCode": [OpenCode],
     "mini-swe-agent": [MiniSweAgent],
+    "ATIF": [Atif],
+    "SWE-agent": [SweAgent],
+    "OpenHands": [OpenHands],
 }
 
 
