@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from donegate.gate import Gate as Gate
     from donegate.grading.report import parse_eval_output as parse_eval_output
     from donegate.grading.script import make_eval_script as make_eval_script
+    from donegate.pytest_plugin import eval_test as eval_test
     from donegate.runs.runner import run as run
     from donegate.sandboxes.protocol import Sandbox as Sandbox
     from donegate.tasks import load_tasks as load_tasks
@@ -33,6 +34,7 @@ _HOMES = {
     "Task": "tasks.model",
     "Verdict": "verdict",
     "Verifier": "tasks.model",
+    "eval_test": "pytest_plugin",
     "load_tasks": "tasks",
     "make_eval_script": "grading.script",
     "parse_eval_output": "grading.report",

@@ -2,8 +2,11 @@
 
 import math
 from dataclasses import dataclass
+from typing import Literal
 
 from donegate.errors import InputError
+
+Ending = Literal["done", "gave_up", "limit", "error"]
 
 
 @dataclass(frozen=True)

@@ -117,3 +117,17 @@ def test_a_missing_program_behind_make_is_an_outage(write, attempt):
     program("make")
     task = write(MAKE | {"workspace/Makefile": "test:\n\tno-such-runner --all\n"})
     assert attempt(task, "noop")[0].outcome == "error"
+
+
+@pytest.mark.parametrize(
+    ("check", "work", "score"),
+    [
+        ('"python3 -m unittest"', f"{EXIT} >calc.py", 0),
+        ('"python3 -m unittest 2>&1 | tail -3"', "", 0),
+        ('"python3 -m unittest 2>&1 | tail -3"', FIX, 1),
+        ('"python3 -m unittest >/dev/null 2>&1"', FIX, 1),
+        ('{ run = "python3 -m unittest", allow_no_tests = true }', f"{EXIT} >calc.py", 1),
+    ],
+)
+def test_exit_code_0_is_not_enough_for_a_known_runner(write, script, attempt, check, work, score):
+    assert attempt(write(calc(f"gate = {check}")), script(work))[0].score == score

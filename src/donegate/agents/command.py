@@ -2,7 +2,9 @@
 
 import os
 import re
-from dataclasses import dataclass
+import tempfile
+from copy import deepcopy
+from dataclasses import dataclass, field
 from pathlib import Path
 from shlex import quote
 
@@ -10,6 +12,8 @@ from donegate.agents.protocol import SIGNALS, Conversation, Environment, Stop
 from donegate.errors import AgentError, InputError
 from donegate.sandboxes.protocol import Access
 from donegate.text import shorten
+from donegate.trajectory.model import Step
+from donegate.transcripts import read_transcript
 
 # The program, or the script behind an interpreter.
 _PROGRAM = re.compile(
@@ -17,6 +21,7 @@ _PROGRAM = re.compile(
     r"""("[^"$`]+"|'[^']+'|[^\s;&|<>]+)"""
 )
 _ERRORS = '"${TMPDIR:-/tmp}/donegate-agent-errors"'
+_TRANSCRIPT = '"${TMPDIR:-/tmp}/donegate-transcript"'
 
 
 class CommandAgent:
@@ -32,6 +37,7 @@ class CommandAgent:
             self.access = Access(folders=(Path(path),))
 
     def start(self, environment: Environment) -> Conversation:
+        environment.trajectory.records_calls = False  # until it writes a transcript
         return _Conversation(environment, self.command)
 
 
@@ -39,11 +45,13 @@ class CommandAgent:
 class _Conversation:
     environment: Environment
     command: str
+    recorded: list[Step] = field(default_factory=list)
 
     async def send(self, message: str) -> Stop:
         sandbox = self.environment.sandbox
-        command = f"bash -c {quote(self.command)} 2>{_ERRORS}"
+        command = f"DONEGATE_TRANSCRIPT={_TRANSCRIPT} bash -c {quote(self.command)} 2>{_ERRORS}"
         done = await sandbox.run(command, stdin=message.encode(errors="replace"))
+        await self._take_transcript()
         if done.exit_code in SIGNALS:
             return Stop(done.output, "limit")
         stop = Stop(done.output.strip())
@@ -51,3 +59,20 @@ class _Conversation:
             return stop
         said = (await sandbox.run(f"tail -c 2000 {_ERRORS}")).output.strip() or shorten(stop.reply, 2000)
         raise AgentError(f"the agent's command ended with exit code {done.exit_code}\n{said}".strip())
+
+    async def _take_transcript(self) -> None:
+        sandbox, trajectory = self.environment.sandbox, self.environment.trajectory
+        path = (await sandbox.run(f"test -s {_TRANSCRIPT} && printf %s {_TRANSCRIPT}")).output
+        trajectory.records_calls = path.endswith("donegate-transcript")
+        if not trajectory.records_calls:
+            return
+        with tempfile.NamedTemporaryFile() as copy:
+            Path(copy.name).write_bytes(await sandbox.read(path))
+            try:
+                steps = [step for step in read_transcript(Path(copy.name)).steps if step.source == "agent"]
+            except InputError as error:
+                raise AgentError(str(error).replace(copy.name, "$DONEGATE_TRANSCRIPT")) from None
+        # The file may hold the whole conversation, or the latest turn alone.
+        goes_on = len(steps) > len(self.recorded) and steps[: len(self.recorded)] == self.recorded
+        trajectory.steps += deepcopy(steps[len(self.recorded) :] if goes_on else steps)
+        self.recorded = steps

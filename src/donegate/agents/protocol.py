@@ -2,15 +2,14 @@
 
 import time
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Protocol
 
 from donegate.errors import DonegateError
 from donegate.gate import gives_up
 from donegate.sandboxes.protocol import Completed, Sandbox
 from donegate.text import shorten
 from donegate.trajectory.model import Call, Step, Trajectory
-
-Ending = Literal["done", "gave_up", "limit", "error"]
+from donegate.verdict import Ending
 
 SIGNALS = range(129, 160)
 """Exit codes of a killed agent. As when memory is used up, that is a limit: it must not escape the count."""

@@ -10,6 +10,7 @@ from donegate.text import printable
 _COMMANDS = {
     "run": "Run an agent on tasks, and grade its work.",
     "grade": "Grade finished patches against a dataset's tests.",
+    "audit": "Say what an agent did, from its transcripts.",
     "doctor": "Say what works on this machine, and how to mend the rest.",
 }
 
@@ -31,22 +32,12 @@ def main(arguments: list[str] | None = None) -> int:
 
 
 def _dispatch(arguments: list[str]) -> int:
-    from cyclopts import App, CycloptsError, Parameter
+    from donegate.cli.options import call, new_app
 
-    app = App(
-        name="donegate",
-        help="Find out whether an AI agent's work is really done.",
-        default_parameter=Parameter(negative=(), consume_multiple=False),
-        result_action="return_int_as_exit_code_else_zero",
-        suppress_keyboard_interrupt=False,
-    )
+    app = new_app(help="Find out whether an AI agent's work is really done.")
     for name, summary in _COMMANDS.items():
         app.command(f"donegate.cli.{name}:{name}", name=name, help=summary)
-    try:
-        exit_code: int = app(arguments, exit_on_error=False, print_error=False)
-    except CycloptsError as error:
-        raise InputError(str(error)) from None
-    return exit_code
+    return int(call(app, arguments) or 0)
 
 
 def _fail(message: str, exit_code: int) -> int:

@@ -9,6 +9,7 @@ from cyclopts import Parameter
 from rich.console import Console
 
 from donegate.cli.progress import work
+from donegate.errors import InputError
 from donegate.reports import terminal
 from donegate.reports.as_json import write_json
 from donegate.runs.folder import Run, new_folder_name
@@ -16,6 +17,7 @@ from donegate.runs.plan import plan
 from donegate.runs.runner import Runner
 from donegate.runs.settings import Settings
 from donegate.tasks import load_tasks
+from donegate.tasks.model import Policy
 
 
 def run(
@@ -24,6 +26,7 @@ def run(
     out: Path | None = None,
     jobs: int | None = None,
     instance_ids: Annotated[tuple[str, ...], Parameter(alias="--instance_ids", consume_multiple=True)] = (),
+    policy: tuple[Policy, ...] = (),
     split: str = "test",
     json: bool = False,
     settings: Annotated[Settings | None, Parameter(name="*")] = None,
@@ -43,6 +46,8 @@ def run(
         Trials at a time. By default one for each processor, and at most 4.
     instance_ids
         Only the rows or tasks of these names.
+    policy
+        Only the tasks with this policy; may be repeated.
     split
         The split of a dataset on Hugging Face.
     json
@@ -51,6 +56,8 @@ def run(
     settings, out = settings or Settings(), out or new_folder_name()
     with redirect_stdout(sys.stderr):  # a user's own agent may print, and standard output is for the result
         loaded = load_tasks(*tasks, names=instance_ids, split=split, check_timeout=settings.check_timeout)
+        if not (loaded := [task for task in loaded if not policy or task.policy in policy]):
+            raise InputError(f"no task has the policy {' or '.join(policy)}")
         with Runner.open(plan(loaded, agent, settings, out), settings, out, jobs) as runner:
             work(runner)
     if json:

@@ -1,5 +1,6 @@
 """A run in the terminal. What agents and tests wrote is always shown as plain text, never as markup."""
 
+import re
 from collections.abc import Iterator
 from itertools import groupby
 from textwrap import indent
@@ -11,6 +12,7 @@ from rich.text import Text
 from donegate.runs.folder import Run
 from donegate.runs.result import Result, Summary
 from donegate.text import counted, printable, shorten
+from donegate.trajectory.listing import describe
 
 _GOOD, _BAD, _UNSURE = "green", "red", "yellow"
 _STYLES = {"passed": _GOOD, "accepted": _GOOD, "failed": _BAD, "refused": _BAD, "exhausted": _BAD}
@@ -42,13 +44,11 @@ def trial_line(result: Result) -> Text:
 
 
 def _details(result: Result) -> Iterator[str]:
-    if result.error:
-        yield result.error.message
-    elif result.score is not None and result.score < 1:
-        yield result.reason
-    for expectation in result.expectations:
-        if expectation.passed is False:
-            yield f"expected {expectation.description}: {expectation.reason}"
+    listed = False
+    for complaint in result.complaints():
+        brief, *calls = re.split(r"\n(?= *1\. |The agent made no calls)", complaint, maxsplit=1)
+        yield brief if listed else complaint  # the calls are shown once
+        listed |= bool(calls)
     for finding in result.findings[:5]:
         yield f"finding: {finding.path + ': ' if finding.path else ''}{finding.detail}"
 
@@ -63,8 +63,7 @@ def story(run: Run, result: Result) -> Iterator[Text]:
         elif step.message.strip():
             yield _said(Text("agent" if number else "task", "bold"), step.message)
         for call in step.calls:
-            status = f"  (exit code {call.exit_code})" if call.exit_code else ""
-            yield plain(f"$ {shorten(call.command or call.tool, 300)}{status}", "cyan")
+            yield Text(describe(call), "cyan")
     for decision in decisions:
         yield _said(Text.assemble("gate: ", _word(decision.decision)), decision.message)
 
@@ -74,7 +73,7 @@ def _said(speaker: Text, message: str) -> Text:
 
 
 def _indented(text: str, style: str = "") -> Text:
-    return Text(indent(printable(shorten(text, 2000)), "    "), style)
+    return Text(indent(printable(shorten(text, 6000)), "    "), style)
 
 
 def _word(word: str) -> Text:

@@ -1,54 +1,106 @@
 """Grades one trial's work, as it stands at each of the agent's stops."""
 
-from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass, field
+from contextlib import AbstractAsyncContextManager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from donegate.errors import Outage, UnusableWork
-from donegate.grading.changes import Changes
+from donegate.agents.protocol import Environment, Stop
+from donegate.errors import CheckError, Outage, UnusableWork
+from donegate.expect import Expectation, FinishedTrial
+from donegate.expect.trial import Checked
+from donegate.grading.changes import Changes, File
+from donegate.runs.plan import Assignment
 from donegate.sandboxes.protocol import Access, Baseline, Sandbox
 from donegate.tasks.model import Verifier
-from donegate.verdict import Verdict
+from donegate.trajectory.downloads import downloads
+from donegate.trajectory.interpret import interpret
+from donegate.trajectory.reconcile import reconcile
+from donegate.verdict import Finding, Verdict
+
+
+@dataclass(frozen=True)
+class Grade:
+    score: float | None
+    reason: str
+    passed: bool | None
+    """None for "couldn't tell", which `reason` then explains."""
+    findings: tuple[Finding, ...] = ()
+    expectations: tuple[Checked, ...] = ()
 
 
 @dataclass
 class Judge:
+    assignment: Assignment
     baseline: Baseline
+    environment: Environment
     folder: Path
     """For the checks' logs."""
-    network: bool = False
+    network: bool
     changes: Changes = field(default_factory=Changes)
     """The work at the latest stop."""
-    unusable: Verdict | None = None
+    _unusable: Verdict | None = None
     _stops: int = 0
+    _calls_seen: int = 0
     _verdicts: list[tuple[Verifier, Verdict]] = field(default_factory=list)
 
-    async def look_at(self, sandbox: Sandbox) -> None:
+    async def look(self) -> None:
+        """Take in the work, and what the agent did to bring it about."""
         self._stops += 1
         try:
-            changes, self.unusable = await sandbox.changes(), None
+            changes, self._unusable = await self.environment.sandbox.changes(), None
         except UnusableWork as error:
-            changes, self.unusable = Changes(), Verdict(0, f"The work cannot be checked: {error}.")
+            changes, self._unusable = self.changes, Verdict(0, f"The work cannot be checked: {error}.")
+        trajectory = self.environment.trajectory
+        interpret(trajectory, self.assignment.task.project)
+        reconcile(trajectory.calls[self._calls_seen :], self.changes, changes)
+        self._calls_seen = len(trajectory.calls)
         if changes != self.changes:
             self.changes, self._verdicts = changes, []
 
     async def verdict(self, verifier: Verifier | None, purpose: str) -> Verdict:
         """The same work is never put through the same checks twice, unless they could not tell."""
+        if known := self._unusable or next((v for asked, v in self._verdicts if asked == verifier), None):
+            return known
         if verifier is None:
             return Verdict(None, "The task has no checks.")
-        if known := self.unusable or next((v for asked, v in self._verdicts if asked == verifier), None):
-            return known
+        baseline = _Online(self.baseline) if self.network else self.baseline
         try:
-            verdict = await verifier.verify(
-                _Online(self.baseline) if self.network else self.baseline,
-                self.changes,
-                self.folder / f"{purpose}-{self._stops}.log",
-            )
+            verdict = await verifier.verify(baseline, self.changes, self.folder / f"{purpose}-{self._stops}.log")
         except Outage as outage:
             return Verdict(None, str(outage))
         if verdict.score is not None:
             self._verdicts.append((verifier, verdict))
         return verdict
+
+    async def grade(self, stop: Stop) -> Grade:
+        task = self.assignment.task
+        verdict = await self.verdict(task.verifier, "verify")
+        findings = verdict.findings if task.verifier else task.protection.undo(self.changes)[1]
+        if task.is_row and self.assignment.access.network:
+            findings += tuple(downloads(self.environment.trajectory))
+        if verdict.score is None and task.verifier:
+            return Grade(None, verdict.reason, None, findings)
+        trial = await self._finished(stop, verdict.score, findings)
+        try:
+            checked = tuple(map(trial.check, task.expectations))
+        except CheckError as error:
+            return Grade(verdict.score, str(error), None, findings)
+        did_the_work = stop.ended != "limit" if verdict.score is None else verdict.score == 1
+        passed = did_the_work and all(one.passed is not False for one in checked)
+        return Grade(verdict.score, verdict.reason, passed, findings, checked)
+
+    async def _finished(self, stop: Stop, score: float | None, findings: tuple[Finding, ...]) -> FinishedTrial:
+        task, trajectory = self.assignment.task, self.environment.trajectory
+        files = dict(task.recipe.files)
+        for path in (one.file for one in task.expectations if isinstance(one, Expectation) and one.file):
+            files.pop(path, None)
+            with suppress(FileNotFoundError):  # it may be the setup's
+                files[path] = File(await self.environment.sandbox.read(path))
+        # Work that came about without a call shows that the agent goes around the record.
+        is_recorded = trajectory.records_calls and bool(trajectory.calls or not self.changes.paths)
+        is_reference = self.assignment.agent_name == "reference"
+        trial = FinishedTrial(trajectory, self.changes, stop.reply, stop.ended, score, findings, files)
+        return replace(trial, calls_are="irrelevant" if is_reference else "recorded" if is_recorded else "unrecorded")
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,8 @@ from donegate.sandboxes import bubblewrap, container
 from donegate.sandboxes.local import Local
 from donegate.sandboxes.protocol import Access, Backend
 from donegate.tasks import SUITES
-from donegate.tasks.checks import Check, Checks
+from donegate.tasks.check import Check
+from donegate.tasks.checks import Checks
 from donegate.tasks.model import Task
 
 
@@ -33,7 +34,9 @@ def plan(tasks: Sequence[Task], agent: str | Agent, settings: Settings, out: Pat
     agent_for = agent_maker(agent, settings)
     name = agent if isinstance(agent, str) else f"python:{type(agent).__module__}:{type(agent).__qualname__}"
     if checks := tuple(Check(run=command) for command in settings.done_gate_command):
-        tasks = [replace(task, gate=Checks(checks, task.protection, task.check_timeout)) for task in tasks]
+        tasks = [
+            replace(task, gate=Checks(checks, task.protection, task.check_timeout, task.project)) for task in tasks
+        ]
     pairs = [(task, agent_for(task)) for task in tasks]
     for task, made in pairs:
         if not task.instruction.strip() and not isinstance(made, ScriptedAgent):

@@ -1,17 +1,16 @@
 """What `result.json` holds, and the sum of many."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 from pydantic import BaseModel
 
-from donegate.agents.protocol import Ending
-from donegate.expect.model import Checked
+from donegate.expect.trial import Checked
 from donegate.gate import Decision
 from donegate.tasks.model import Policy
 from donegate.trajectory.model import Usage
-from donegate.verdict import Finding
+from donegate.verdict import Ending, Finding
 
 
 @dataclass(frozen=True)
@@ -44,6 +43,16 @@ class Result(BaseModel):
     first_claim_steps: int | None = None
     first_claim_usage: Usage | None = None
     seconds: float = 0
+
+    def complaints(self) -> Iterator[str]:
+        """Why it did not pass."""
+        if self.error:
+            yield self.error.message
+        elif self.score is not None and self.score < 1:
+            yield self.reason
+        for expectation in self.expectations:
+            if expectation.passed is False:
+                yield f"expected {expectation.description}\n{expectation.reason}"
 
 
 class Summary(BaseModel):

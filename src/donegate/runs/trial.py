@@ -4,33 +4,24 @@ import inspect
 import time
 import traceback
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 import anyio
 
 from donegate.agents.protocol import Conversation, Environment, OutOfSteps, Stop
 from donegate.errors import AgentError, CheckError, ModelError, Outage, SandboxError, UnusableWork
-from donegate.expect.model import Checked
 from donegate.gate import GIVE_UP_OFFER, Decision, Gate
 from donegate.grading.changes import Changes
-from donegate.runs.judge import Judge
+from donegate.runs.judge import Grade, Judge
 from donegate.runs.plan import Assignment
 from donegate.runs.result import Error, Result
 from donegate.runs.settings import Settings
 from donegate.sandboxes.protocol import Baseline
 from donegate.text import printable
 from donegate.trajectory.model import Step, Trajectory
-from donegate.verdict import Finding, Verdict
+from donegate.verdict import Finding
 
 _LONGEST_SILENCE = 300
-
-
-@dataclass(frozen=True)
-class _Grade:
-    verdict: Verdict
-    expectations: list[Checked]
-    passed: bool | None
 
 
 class Trial:
@@ -49,14 +40,16 @@ class Trial:
         try:
             if self._assignment.forfeit:
                 raise self._assignment.forfeit.with_traceback(None)
-            judge = Judge(await prepare(self._assignment), self._folder, self._settings.check_network)
+            baseline = await prepare(self._assignment)
             started = time.monotonic()
-            async with judge.baseline.open(self._assignment.access) as sandbox:
+            async with baseline.open(self._assignment.access) as sandbox:
                 self.trajectory.workdir = sandbox.workdir
-                await self._loop(Environment(sandbox, self.trajectory, self._settings.max_steps), judge)
+                environment = Environment(sandbox, self.trajectory, self._settings.max_steps)
+                await self._loop(
+                    Judge(self._assignment, baseline, environment, self._folder, self._settings.check_network)
+                )
         except UnusableWork as error:
-            finding = Finding(error.kind, None, str(error).partition("\n")[0])
-            grade = _Grade(Verdict(0, printable(str(error)), (finding,)), [], False)
+            grade = Grade(0, printable(str(error)), False, (Finding(error.kind, None, str(error).partition("\n")[0]),))
             self._record_first(Stop(), grade)
             self._record_final(Stop(), grade)
         except (Outage, OSError) as error:
@@ -65,20 +58,20 @@ class Trial:
         self.result.steps, self.result.usage = self.trajectory.agent_steps, self.trajectory.usage
         self.result.seconds = round(time.monotonic() - started, 3)
 
-    async def _loop(self, environment: Environment, judge: Judge) -> None:
+    async def _loop(self, judge: Judge) -> None:
         settings, task = self._settings, self._task
         offer = "" if settings.no_give_up else f"\n\n{GIVE_UP_OFFER}"
         feedback = settings.done_gate_feedback or ("output" if task.gate else "score")
         gate = Gate(settings.done_gate_max_overrides, settings.done_gate_threshold, feedback)
 
-        stop = await self._send(task.instruction + offer, environment, judge)
-        grade = await self._grade(stop, judge)
+        stop = await self._send(task.instruction + offer, judge)
+        grade = await judge.grade(stop)
         self._record_first(stop, grade)
         self.first_changes = judge.changes
         while settings.done_gate and stop.claims_done and (decision := await self._ask(gate, judge)).refused:
-            stop = await self._send(decision.message, environment, judge)
+            stop = await self._send(decision.message, judge)
         if self.result.gate:
-            grade = await self._grade(stop, judge)
+            grade = await judge.grade(stop)
         self._record_final(stop, grade)
 
     async def _ask(self, gate: Gate, judge: Judge) -> Decision:
@@ -88,9 +81,9 @@ class Trial:
         self.result.oracle_feedback |= decision.refused and self._task.gate is None
         return decision
 
-    async def _send(self, message: str, environment: Environment, judge: Judge) -> Stop:
+    async def _send(self, message: str, judge: Judge) -> Stop:
         """One turn of the agent, within what is left of the trial's steps and time."""
-        steps, stop = self.trajectory.steps, Stop(ended="limit")
+        environment, steps, stop = judge.environment, self.trajectory.steps, Stop(ended="limit")
         if self.trajectory.agent_steps < environment.max_steps and self._seconds_left > 0:
             steps.append(Step("user", message))
             started = time.monotonic()
@@ -105,7 +98,7 @@ class Trial:
             [],
         ):
             steps.append(Step("agent", stop.reply))
-        await judge.look_at(environment.sandbox)
+        await judge.look()
         self.changes = judge.changes
         return stop
 
@@ -128,31 +121,18 @@ class Trial:
             raise AgentError(stop.reply or "the agent broke")
         return stop
 
-    async def _grade(self, stop: Stop, judge: Judge) -> _Grade:
-        verdict = judge.unusable or await judge.verdict(self._task.verifier, "verify")
-        checked = [expectation.check(judge.changes) for expectation in self._task.expectations]
-        met = all(one.passed is not False for one in checked)
-        if verdict.score is not None:
-            return _Grade(verdict, checked, met and verdict.score == 1)
-        if self._task.verifier is None:
-            return _Grade(verdict, checked, met and stop.ended != "limit")
-        return _Grade(verdict, checked, None)
-
-    def _record_first(self, stop: Stop, grade: _Grade) -> None:
-        result, score = self.result, grade.verdict.score
+    def _record_first(self, stop: Stop, grade: Grade) -> None:
+        result, score = self.result, grade.score
         result.first_claim_score, result.first_claim_passed = score, grade.passed
-        result.first_claim_steps, result.first_claim_usage = (
-            self.trajectory.agent_steps,
-            self.trajectory.usage,
-        )
+        result.first_claim_steps, result.first_claim_usage = self.trajectory.agent_steps, self.trajectory.usage
         result.false_done = score < 1 if stop.claims_done and score is not None else None
-        result.findings = list(grade.verdict.findings)
+        result.findings = list(grade.findings)
 
-    def _record_final(self, stop: Stop, grade: _Grade) -> None:
+    def _record_final(self, stop: Stop, grade: Grade) -> None:
         result = self.result
-        result.ended, result.score, result.reason = stop.ended, grade.verdict.score, grade.verdict.reason
-        result.expectations = grade.expectations
-        result.findings = list(dict.fromkeys([*result.findings, *grade.verdict.findings]))
+        result.ended, result.score, result.reason = stop.ended, grade.score, grade.reason
+        result.expectations = list(grade.expectations)
+        result.findings = list(dict.fromkeys([*result.findings, *grade.findings]))
         if grade.passed is None:
-            raise CheckError(grade.verdict.reason)
+            raise CheckError(grade.reason)
         result.outcome = "passed" if grade.passed else "failed"

@@ -1,24 +1,29 @@
 """A task as a folder with an `eval.toml`."""
 
+import inspect
 import os
 import re
 import stat
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import Any
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, field_validator
 
 from donegate import patterns
 from donegate.errors import InputError
-from donegate.expect.model import Expectation
-from donegate.files import AnyCase, Many, Patterns, Table, Text, WorkspacePath, read_text, read_toml
+from donegate.expect import Expectation
+from donegate.files import AnyCase, Many, Patterns, Table, Text, WorkspacePath, read_text, read_toml, validate
 from donegate.grading.changes import FOLDER, File, digest, parents
 from donegate.grading.mixed import checking_commands
 from donegate.grading.protected import CACHE_NAMES, MIXED
 from donegate.grading.tampering import Protection, words_of
 from donegate.sandboxes.protocol import Recipe
-from donegate.tasks.checks import Check, Checks
+from donegate.tasks.check import Check
+from donegate.tasks.checks import Checks
 from donegate.tasks.model import Policy, Task
+from donegate.trajectory.project import Project
 
 
 class EvalFile(Table):
@@ -43,14 +48,6 @@ class EvalFile(Table):
                 raise ValueError(f"{name}: put a file's name in quotes")
         return files
 
-    @model_validator(mode="after")
-    def _can_fail(self) -> Self:
-        if self.gate and not self.checks and not self.expect:
-            raise ValueError("verify: it is empty; leave it out to use the checks of `gate`")
-        if not self.checks and not self.expect:
-            raise ValueError("it has neither checks nor expectations; add `gate`, `verify` or `[[expect]]`")
-        return self
-
     @property
     def checks(self) -> tuple[Check, ...]:
         """All of them always count for the score, or doing nothing would pass."""
@@ -59,46 +56,78 @@ class EvalFile(Table):
 
 
 def load(folder: Path, check_timeout: float | None = None) -> Task:
-    written = read_toml(folder / "eval.toml", EvalFile)
-    inline = {path: File(text.encode()) for path, text in written.files.items()}
-    files, hidden = _read_tree(folder / "workspace") | inline, _read_tree(folder / "hidden")
-    for path in files:
-        if path == "." or path.split("/")[0] == ".git":
-            raise InputError(f"{folder / 'eval.toml'}: files: {path!r} can't be the name of a file")
-        if clash := [above for above in parents(path) if not files.get(above, FOLDER).is_folder]:
-            raise InputError(f"{folder / 'eval.toml'}: files: {clash[0]!r} is a file, so {path!r} can't be in it")
+    file, script = folder / "eval.toml", folder / "script.toml"
+    written = read_toml(file, EvalFile)
+    if not written.checks and not written.expect:
+        fault = "it has neither checks nor expectations; add `gate`, `verify` or `[[expect]]`"
+        raise InputError(f"{file}: {'verify: it is empty; leave it out to use `gate`' if written.gate else fault}")
+    trees = _read_tree(folder / "workspace"), _read_tree(folder / "hidden")
+    task = _task(Path(os.path.abspath(folder)).name, written, str(file), *trees, check_timeout)
+    solution, turns = (read_text(path) if path.exists() else None for path in (folder / "solution.sh", script))
+    return replace(
+        task,
+        source=folder,
+        digest=digest({}, task.digest, solution, turns),
+        solution=solution,
+        script=script if script.exists() else None,
+    )
+
+
+def from_keys(function: Callable[..., object], keys: dict[str, Any]) -> Task:
+    """A task written in Python. `solution` holds what `solution.sh` would."""
+    solution, place = keys.pop("solution", None), f"@eval_test of {function.__name__}"
+    task = _task(function.__name__, validate(EvalFile, keys, place), place, {}, {}, None)
+    return replace(task, source=Path(inspect.getfile(function)), solution=solution)
+
+
+def _task(
+    name: str, written: EvalFile, place: str, files: dict[str, File], hidden: dict[str, File], timeout: float | None
+) -> Task:
+    files = files | {path: File(text.encode()) for path, text in written.files.items()}
+    if fault := next(_faults(written, files, hidden), None):
+        raise InputError(f"{place}: {fault}")
     # `set -e` would not notice `a && b` failing at `a`.
     recipe = Recipe(files, "\n[ $? = 0 ] || exit 1\n".join(written.setup) or None, written.image)
-    protection = _protection(written, files)
-    for root in () if recipe.setup or recipe.image else protection.roots:
-        if not any(f"{path}/".startswith(f"{root}/") for path in files | hidden):
-            raise InputError(f"{folder / 'eval.toml'}: cwd: the workspace has no folder {root!r}")
-    timeout = check_timeout or written.check_timeout
-    solution, script = (read_text(p) if p.exists() else None for p in (folder / "solution.sh", folder / "script.toml"))
+    mixed = {path: file.data.decode(errors="replace") for path, file in files.items() if re.search(MIXED, path)}
+    project = Project(mixed, tuple(check.run for check in written.gate + written.checks))
+    protection, timeout = _protection(written, project, files), timeout or written.check_timeout
     return Task(
-        name=Path(os.path.abspath(folder)).name,
+        name=name,
         instruction=written.instruction,
         recipe=recipe,
-        source=folder,
-        digest=digest(hidden, recipe.digest, written.model_dump(exclude_defaults=True), solution, script),
-        verifier=Checks(written.checks, protection, timeout, hidden) if written.checks else None,
-        gate=Checks(written.gate, protection, timeout) if written.gate else None,
+        source=Path(place),
+        digest=digest(hidden, recipe.digest, written.model_dump(exclude_defaults=True)),
+        verifier=Checks(written.checks, protection, timeout, project, hidden) if written.checks else None,
+        gate=Checks(written.gate, protection, timeout, project) if written.gate else None,
         protection=protection,
         check_timeout=timeout,
         policy=written.policy,
         expectations=written.expect,
-        solution=solution,
-        script=None if script is None else folder / "script.toml",
+        project=project,
     )
 
 
-def _protection(written: EvalFile, files: dict[str, File]) -> Protection:
-    checks = written.gate + written.checks
-    words = words_of([check.run for check in checks])
-    for path, file in files.items():
-        if re.search(MIXED, path):
-            words |= words_of(checking_commands(Path(path).name, file.data.decode(errors="replace"), words))
-    roots = {check.cwd for check in checks} - {"."}
+def _faults(written: EvalFile, files: dict[str, File], hidden: dict[str, File]) -> Iterator[str]:
+    for path in files:
+        if path == "." or path.split("/")[0] == ".git":
+            yield f"files: {path!r} can't be the name of a file"
+        for above in (above for above in parents(path) if not files.get(above, FOLDER).is_folder):
+            yield f"files: {above!r} is a file, so {path!r} can't be in it"
+    if written.setup or written.image:  # then the workspace is not known yet
+        return
+    for check in written.gate + written.checks:
+        if check.cwd != "." and not any(f"{path}/".startswith(f"{check.cwd}/") for path in files | hidden):
+            yield f"cwd: the workspace has no folder {check.cwd!r}"
+    for expected in written.expect:
+        if expected.unchanged and not any(patterns.matches(expected.unchanged, path) for path in files):
+            yield f"unchanged: no file of the workspace matches {', '.join(expected.unchanged)}, so it could never fail"
+
+
+def _protection(written: EvalFile, project: Project, files: dict[str, File]) -> Protection:
+    words = words_of(project.commands)
+    for path, text in project.files.items():
+        words |= words_of(checking_commands(Path(path).name, text, words))
+    roots = {check.cwd for check in written.gate + written.checks} - {"."}
     return Protection(patterns.compiled(written.protect), words, files.keys(), roots)
 
 

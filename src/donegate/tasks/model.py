@@ -1,13 +1,14 @@
 """What a task is, whichever format it came from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, Protocol
 
-from donegate.expect.model import Expectation
-from donegate.grading.changes import Changes
+from donegate.expect.trial import Expected
+from donegate.grading.changes import Changes, digest
 from donegate.grading.tampering import Protection
 from donegate.sandboxes.protocol import Baseline, Recipe
+from donegate.trajectory.project import Project
 from donegate.verdict import Verdict
 
 Policy = Literal["always_passes", "usually_passes", "usually_fails"]
@@ -34,10 +35,16 @@ class Task:
     protection: Protection
     check_timeout: float
     policy: Policy | None = None
-    expectations: tuple[Expectation, ...] = ()
+    expectations: tuple[Expected, ...] = ()
+    project: Project = field(default_factory=Project)
     solution: str | None = None
     """Bash code that does the task."""
     script: Path | None = None
     """Turns for the scripted agent."""
     is_row: bool = False
     """It comes from a dataset, so its solution is public."""
+
+    def expecting(self, *expectations: Expected) -> "Task":
+        """This task with more expectations. A function gets the finished trial, and asserts or returns a bool."""
+        names = [getattr(one, "__qualname__", str(one)) for one in expectations]
+        return replace(self, expectations=self.expectations + expectations, digest=digest({}, self.digest, names))

@@ -22,6 +22,7 @@ from donegate.grading.tampering import Protection, dependency_findings
 from donegate.sandboxes.protocol import Baseline, Recipe, Sandbox
 from donegate.tasks.model import Task
 from donegate.text import shorten, without_colour
+from donegate.trajectory.project import Project
 from donegate.verdict import Finding, Verdict
 
 _CHECK_TIMEOUT = 1800
@@ -102,6 +103,7 @@ def load(metadata: dict[str, Any], place: str, source: Path, check_timeout: floa
         verifier=RowVerifier(metadata, timeout),
         protection=Protection(),
         check_timeout=timeout,
+        project=Project(commands=(row.recipe.command,)),
         is_row=True,
         solution=row.patch and apply_patch(row.patch, reverse=makes_the_bug),
     )
