@@ -10,7 +10,7 @@ from donegate.transcripts.reader import OnCall, Reader, beyond, file_name, inser
 from donegate.transcripts.tools import describe
 
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (\d{1,10})\b\n?")
-_IN_BACKGROUND = re.compile(r"Command (?:running in|[^\n]{0,100}\b(?:moved to the |manually ))background")
+_IN_BACKGROUND = re.compile(r"Command (?:running in|.{0,100}\b(?:moved to the|manually)) background")
 
 
 class ClaudeCode(Reader):

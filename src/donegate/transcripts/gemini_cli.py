@@ -13,8 +13,8 @@ _BLOCKED = "Agent execution blocked: "
 _SILENT_EXIT = re.compile(r"Command exited with code: (\d{1,10})")
 _WORKDIR = re.compile(r"(?:working in the directory: |Workspace Directories:\W*?- )(/.*)")
 _ENDING = re.compile(
-    r"(?:\nError: (?P<error>.*))?(?:\nExit Code: (?P<code>-?\d{1,10}|\(none\)))?(?:\nSignal: (?P<signal>.*))?"
-    r"(?:\nBackground PIDs: .*)?\nProcess Group PGID: .*\Z"
+    r"\n(?:Error: (?P<error>.*)\n)?(?:Exit Code: (?P<code>-?\d{1,10}|\(none\))\n)?(?:Signal: (?P<signal>.*)\n)?"
+    r"(?:Background PIDs: .*\n)?Process Group PGID: .*\Z"
 )
 
 

@@ -94,7 +94,7 @@ def _without_middle(string: str) -> str:
     tail = _BETWEEN_ESCAPES.search(string, len(string) - _PIECE // 5)
     if head and tail:
         return f"{string[: head.start()]}[...]{string[tail.start() :]}"
-    return re.sub(r"(?:\\\\){1000,}+", "[...]", string)  # Only a run of backslashes has no place to cut.
+    return re.sub(r"(\\{1000})(?:\\\\){1000,}+", r"\1", string)  # Only a run of backslashes has no place to cut.
 
 
 class _Bytes:
