@@ -1,0 +1,1 @@
+sed -i.bak 's/split(" ")/split()/' names.py && rm names.py.bak

@@ -1,0 +1,1 @@
+sed -i.bak 's/form[^ ,]*]/float(&)/g' shop/checkout.py && rm shop/checkout.py.bak
