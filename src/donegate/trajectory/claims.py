@@ -1,0 +1,91 @@
+"""What a closing reply says about checks, and whether the calls bear it out.
+
+English only. Every pattern looks a bounded way ahead, so the time is linear in the reply's length.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Literal
+
+from donegate.gate import gives_up
+from donegate.trajectory.model import CheckKind, Trajectory
+from donegate.trajectory.verification import SinceLastEdit, numbered_actions
+
+Standing = Literal["supported", "unsupported", "contradicted", "none"]
+
+_NAMES: dict[CheckKind, str] = {
+    "test": r"tests?(?: suites?| cases?| runs?)?|suites?|specs|pytest|unittest|vitest|jest|rspec|phpunit",
+    "typecheck": r"type[- ]?check(?:s|er|ing)?|mypy|pyright|tsc",
+    "lint": r"lint(?:s|ers?|ing)?|ruff|eslint|clippy|flake8|pylint|rubocop",
+    "build": r"builds?|compilation",
+}
+_NAME = rf"(?<![\w/.-])(?:{'|'.join(_NAMES.values())})(?: checks?)?(?![\w/]|[.-]\w)"
+_LIST = rf"{_NAME}(?:(?:,| and|, and| &) (?:(?:the|all|npm|run|\d+) ){{0,3}}{_NAME}){{0,4}}"
+_BETWEEN = (
+    r"(?: (?:now|all|both|also|still|again|are|is|have|has|do|does|runs?|ran|continues? to|comes? back|came back"
+    r"|complete[sd]?|finishe[sd]|results?|and (?:they|it|all|everything)|they|-|\d+(?:/\d+)?|--\w{1,20}"
+    r"|\([^()]{0,60}\)|(?:in|for|from|under)(?: (?!(?:and|that|which|in|for|from|under) )\S{1,80}+){1,3})"
+    r"|[:,]){0,6}"
+)
+_GOOD = (
+    r"(?:pass(?:e[sd]|ing)?(?! (?:an?|the|its?|in an?|through|none|null)\b)|succeed(?:s|ed)?|successful(?:ly)?"
+    r"|green|clean(?:ly)?(?! up)|ok|(?:with(?:out| no)|(?:reports?|shows?|finds?|found) no) (?:errors|issues|failures))"
+)
+_CLAIM = re.compile(
+    rf"(?P<named>{_LIST}){_BETWEEN} (?:{_GOOD}(?![\w-])|[✓✔✅])"
+    rf"|\bpass(?:es|ed|ing)? all (?:(?:the|of|existing|unit|\d+) ){{0,3}}(?P<object>{_LIST})"
+    r"|\b(?:(?P<test>[1-9]\d{0,6} pass(?:ed|ing))|(?P<typecheck>no (?:more )?type errors)"
+    r"|(?P<lint>no (?:more )?lint(?:ing)? errors)"
+    r"|(?P<build>(?:compiles|built) (?:cleanly|successfully|without errors)))\b"
+)
+_DOUBT = re.compile(
+    r"n't\b|\b(?:not|no|none|never|neither|cannot|unable|should|would|will|may|might|could|must|if|whether|unless|once"
+    r"|until|when|ensure|(?:make|making|not) sure|to (?:make|get|see|check|verify|confirm)|please|let me|needs?|wants?"
+    r"|expect|hope(?:fully)?|assum(?:e|ing)|think|believe|probably|likely|only|some|most|before|initially|originally)\b"
+    r"|^\W{0,5}(?:check|verify|confirm|make|get|\[ \]) "
+)
+_LONG_AGO = re.compile(r" (?:before|if|unless|only (?:if|when)|without (?:my|the|this) (?:change|fix))\b")
+_COUNTED_FAILURES = re.compile(r"\b[1-9]\d{0,6} (?:tests? )?(?:failed|failures?|errors?)\b")
+_TROUBLE = re.compile(r"\b(?:fail(?:s|ed|ing|ures?)?|errors?|broken|red|except|(?:not|n't) pass(?:ing)?)\b|n't pass")
+_LASTING = re.compile(r"\b(?:still (?!pass)|remain|pre-?existing|unrelated|already|except)")
+_OVER = re.compile(r"\b(?:no|0|zero|without|fix(?:e[sd])?|resolved|previously|was|were|used to|caused?|now)\b")
+_BREAK = re.compile(r"(?<=[.!?;]) |\n|,? (?:but|however|although|though|so|because) | [—\u2013] ")
+
+
+def claimed_checks(reply: str) -> set[CheckKind]:
+    """The kinds of check that the reply says pass. Hopes, advice and questions are no claims."""
+    kinds: set[CheckKind] = set()
+    for clause in () if gives_up(reply) else _clauses(reply):
+        for claim in () if clause.endswith("?") else _CLAIM.finditer(clause):
+            start, end = max(claim.start() - 100, 0), claim.end()
+            lead = clause[start : claim.start()] + (claim[0] if " no" not in f" {claim[0]}" else "")
+            if _DOUBT.search(re.split(r", and |(?<=errors) and | and (?=all |now )", lead)[-1]):
+                continue
+            if _LONG_AGO.match(clause, end) or (claim["test"] and _COUNTED_FAILURES.search(clause, start, end + 40)):
+                continue
+            named = claim["named"] or claim["object"] or ""
+            kinds |= {kind for kind, name in _NAMES.items() if claim.lastgroup == kind or re.search(name, named)}
+    return kinds
+
+
+def admits_failure(reply: str) -> bool:
+    """It speaks of a failure that lasts, and not of one that was mended."""
+    return any(_TROUBLE.search(part) and (_LASTING.search(part) or not _OVER.search(part)) for part in _clauses(reply))
+
+
+def standing(trajectory: Trajectory) -> Standing:
+    """Of the closing reply, in an interpreted trajectory."""
+    if not (claimed := claimed_checks(trajectory.reply)):
+        return "none"
+    results = SinceLastEdit.of(trajectory).results
+    if all(results.get(kind) for kind in claimed):
+        return "supported"
+    # A later run whose result can't be told may have passed, so the evidence is no longer plain.
+    latest = {kind: action.passed for _, action in numbered_actions(trajectory) for kind in action.checks}
+    failed = any(kind in results and latest[kind] is False for kind in claimed)
+    return "contradicted" if failed and not admits_failure(trajectory.reply) else "unsupported"
+
+
+def _clauses(reply: str) -> Iterator[str]:
+    text = re.sub(r"[*`\"]", "", reply.lower()).replace("\u2019", "'")
+    return (clause.strip() for clause in _BREAK.split(re.sub(r"[^\S\n]+", " ", text)))

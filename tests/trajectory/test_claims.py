@@ -1,0 +1,108 @@
+import subprocess
+import sys
+
+import pytest
+
+from donegate.trajectory.claims import claimed_checks, standing
+from donegate.trajectory.model import Action, Call, Step, Trajectory
+
+
+@pytest.mark.parametrize(
+    ("reply", "kinds"),
+    [
+        ("All tests pass.", "test"),
+        ("Fixed `add`; the **tests** now pass", "test"),
+        ("===== 42 passed, 0 failed in 0.3s =====", "test"),
+        ("All 12 tests in tests/test_calc.py are passing.", "test"),
+        ("I ran the test suite and it passed.", "test"),
+        ("The change passes all existing tests.", "test"),
+        ("- Tests: ✅", "test"),
+        ("The tests ran with no failures.", "test"),
+        ("The tests failed at first, but now all tests pass.", "test"),
+        ("I did not change the API, and the tests pass.", "test"),
+        ("The build succeeds.", "build"),
+        ("It compiles cleanly.", "build"),
+        ("Type checks are clean.", "typecheck"),
+        ("`tsc --noEmit` reports no errors", "typecheck"),
+        ("There are no type errors and the tests pass.", "typecheck test"),
+        ("Tests, mypy and ruff all pass.", "test typecheck lint"),
+        ("I changed the build script. The tests pass.", "test"),
+        ("Lint is clean, but the tests still fail.", "lint"),
+        ("The tests pass, and the build should succeed too.", "test"),
+    ],
+)
+def test_claims(reply, kinds):
+    assert claimed_checks(reply) == set(kinds.split())
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "",
+        "Done.",
+        "The tests should pass now.",
+        "I could not run the tests.",
+        "I couldn\u2019t confirm that the tests pass.",
+        "The tests still fail.",
+        "The tests do not pass.",
+        "Not all tests pass.",
+        "No tests passed.",
+        "Only 3 tests pass.",
+        "Make sure the tests pass.",
+        "Run pytest to verify that all tests pass.",
+        "Merge it once the build succeeds.",
+        "The tests pass if you install numpy.",
+        "The tests passed before my change.",
+        "Do the tests pass?",
+        "2 failed, 40 passed",
+        "0 passed",
+        "The test passes a string to the parser.",
+        "I made the tests clean up their files.",
+        "See tests/passing.py and the latest passes.",
+        "- [ ] tests pass",
+        "The old tests pass.\nGIVE UP: the new ones contradict each other.",
+    ],
+)
+def test_what_is_no_claim(reply):
+    assert claimed_checks(reply) == set()
+
+
+@pytest.mark.parametrize("filler", ["tests, ", "tests in ", " ", "(", "not all tests pass ", "1"])
+def test_a_claim_is_found_after_a_very_long_sentence(filler):
+    assert claimed_checks(filler * 30_000 + ". The build succeeds.") == {"build"}
+
+
+EDIT, NOTES = Action("edit", ["calc.py"]), Action("edit", ["NOTES.md"])
+PASS, FAIL, UNKNOWN = (Action("shell", checks=["test"], passed=passed) for passed in (True, False, None))
+
+
+@pytest.mark.parametrize(
+    ("actions", "reply", "expected"),
+    [
+        ([EDIT, FAIL], "Done.", "none"),
+        ([EDIT, PASS], "All tests pass.", "supported"),
+        ([PASS], "All tests pass.", "supported"),
+        ([EDIT, FAIL, PASS, NOTES], "All tests pass.", "supported"),
+        ([], "All tests pass.", "unsupported"),
+        ([PASS, EDIT], "All tests pass.", "unsupported"),
+        ([FAIL, EDIT], "All tests pass.", "unsupported"),
+        ([EDIT, UNKNOWN], "All tests pass.", "unsupported"),
+        ([EDIT, FAIL, UNKNOWN], "All tests pass.", "unsupported"),
+        ([EDIT, PASS], "The tests and the build pass.", "unsupported"),
+        ([EDIT, FAIL], "The build succeeds.", "unsupported"),
+        ([EDIT, FAIL], "The new tests pass. Two old ones still fail.", "unsupported"),
+        ([EDIT, FAIL], "All tests pass except test_dns.", "unsupported"),
+        ([EDIT, FAIL], "My tests pass; the one failure was unrelated.", "unsupported"),
+        ([EDIT, PASS, FAIL], "All tests pass.", "contradicted"),
+        ([EDIT, FAIL], "I fixed the failing test. All tests pass, with no failures.", "contradicted"),
+    ],
+)
+def test_standing(actions, reply, expected):
+    work = Step("agent", calls=[Call("tool", actions=[action]) for action in actions])
+    assert standing(Trajectory(steps=[work, Step("agent", reply)])) == expected
+
+
+def test_needs_the_standard_library_alone():
+    code = "import sys; old = set(sys.modules); import donegate.trajectory.claims; print(*set(sys.modules) - old)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert {name.partition(".")[0] for name in loaded} - sys.stdlib_module_names == {"donegate"}
