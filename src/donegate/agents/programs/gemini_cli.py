@@ -1,0 +1,63 @@
+"""Gemini CLI. Its stream hides exit codes and sub-agents, so the steps come from its stored session."""
+
+import json
+from dataclasses import replace
+from shlex import join, quote
+
+from donegate.agents.programs.base import Program, Turn, merged
+from donegate.agents.protocol import Stop
+from donegate.trajectory.model import Trajectory
+from donegate.transcripts import read_transcript
+
+_WEB_TOOLS = ["google_web_search", "web_fetch"]
+_OUT_OF_TURNS = 53
+
+
+class GeminiCli(Program):
+    executable = "gemini"
+    install = "npm install -g @google/gemini-cli"
+    credentials = ("GEMINI_API_KEY",)
+    login_path = ".gemini/oauth_creds.json"
+
+    _session: str | None = None
+    _steps_read = 0
+
+    def env(self) -> dict[str, str]:
+        endpoint = {"GOOGLE_GEMINI_BASE_URL": self.options.base_url} if self.options.base_url else {}
+        return super().env() | endpoint | {"GEMINI_CLI_TRUST_WORKSPACE": "true", "NO_BROWSER": "true"}
+
+    def files(self) -> dict[str, str]:
+        ours = {
+            "security": {"auth": {"selectedType": "oauth-personal" if self.options.login else "gemini-api-key"}},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+            "privacy": {"usageStatisticsEnabled": False},
+            "telemetry": {"enabled": False},
+            "model": {"maxSessionTurns": "$DONEGATE_TURNS"},  # it fills in variables at each start
+        }
+        settings = merged(ours, self.options.settings)
+        if not self.options.web:
+            excluded = [*settings.get("tools", {}).get("exclude", ()), *_WEB_TOOLS]
+            settings = merged(settings, {"tools": {"exclude": excluded}})
+        return {".gemini/settings.json": json.dumps(settings)}
+
+    def command(self, start: str, steps_left: int) -> str:
+        words = ["--approval-mode", "yolo", "--output-format", "stream-json"]
+        words += ["--model", self.options.model] if self.options.model else []
+        words += ["--resume", self._session] if self._session else []
+        return f"DONEGATE_TURNS={steps_left + 1} {start} {join([*words, *self.options.arguments])}"
+
+    async def read(self, turn: Turn) -> Trajectory:
+        stream = read_transcript(turn.stream)
+        self._session = session = stream.session_id or ""
+        await turn.fetch(f".gemini/tmp/*/chats/{quote(session)}/*.jsonl")  # the sub-agents'
+        stored = await turn.fetch(f".gemini/tmp/*/chats/session-*-{quote(session[:8])}.jsonl")
+        whole = read_transcript(stored[0]) if stored else Trajectory()
+        steps = [step for step in whole.steps if step.source == "agent"][self._steps_read :]
+        self._steps_read += len(steps)
+        return replace(stream, steps=steps, model=whole.model or stream.model)
+
+    def stop(self, turn: Trajectory, exit_code: int) -> Stop | None:
+        return Stop(ended="limit") if exit_code == _OUT_OF_TURNS else super().stop(turn, exit_code)
+
+
+PROGRAM = GeminiCli

@@ -1,0 +1,70 @@
+"""OpenCode. Its stream has all but the work of sub-agents, whose sessions are exported afterwards."""
+
+import json
+import re
+from dataclasses import replace
+from shlex import join
+from typing import Any
+
+from donegate.agents.programs import providers
+from donegate.agents.programs.base import Options, Program, Turn, merged
+from donegate.trajectory.model import Trajectory
+from donegate.transcripts import read_transcript
+
+_ENDPOINT = "endpoint"
+_SUBAGENT = re.compile(rb'"sessionId": ?"(ses_\w+)"')
+
+
+class OpenCode(Program):
+    executable = "opencode"
+    install = "npm install -g opencode-ai"
+    credentials = providers.CREDENTIALS
+    login_path = ".local/share/opencode/auth.json"
+    step_mark = rb'"messageID":"msg_\w+"'
+
+    def __init__(self, options: Options) -> None:
+        super().__init__(options)
+        self._key = providers.key_for(options)
+        self._session: str | None = None
+
+    def env(self) -> dict[str, str]:
+        off = ["LSP_DOWNLOAD", *(["MODELS_FETCH"] if self.options.base_url else [])]
+        key = {name.replace("GEMINI", "GOOGLE_GENERATIVE_AI"): value for name, value in self._key.items()}
+        return key | {f"OPENCODE_DISABLE_{name}": "1" for name in off}
+
+    def files(self) -> dict[str, str]:
+        options = self.options
+        ours: dict[str, Any] = {"autoupdate": False, "share": "disabled", "permission": {"*": "allow"}}
+        if options.base_url:
+            reached = {"baseURL": options.base_url, "apiKey": "{env:OPENAI_API_KEY}"}
+            provider = {"npm": "@ai-sdk/openai-compatible", "options": reached, "models": {options.model: {}}}
+            ours["provider"] = {_ENDPOINT: provider}
+        settings = merged(ours, options.settings)
+        if not options.web:
+            rules = settings["permission"]
+            rules = {"*": rules} if isinstance(rules, str) else rules
+            web = dict.fromkeys(("webfetch", "websearch", "codesearch"), "deny")
+            # The last rule that matches wins.
+            settings["permission"] = {tool: rule for tool, rule in rules.items() if tool not in web} | web
+        return {".config/opencode/opencode.json": json.dumps(settings)}
+
+    def command(self, start: str, steps_left: int) -> str:
+        options = self.options
+        model = f"{_ENDPOINT}/{options.model}" if options.base_url else str(options.model)
+        # Without a title it asks the model for one, at a cost that it records nowhere.
+        session = ["--session", self._session] if self._session else ["--title", "donegate"]
+        return f"{start} {join(['run', '--format', 'json', '--model', model, *session, *options.arguments])}"
+
+    async def read(self, turn: Turn) -> Trajectory:
+        for session in {name.decode() for name in _SUBAGENT.findall(turn.stream.read_bytes())}:
+            await turn.sandbox.run(f"{turn.start} export {session} >~/.{session}.json")
+            for export in await turn.fetch(f".{session}.json"):
+                export.rename(turn.stream.with_name(f"{session}.json"))  # where the reader looks for it
+        found = read_transcript(turn.stream)
+        self._session = found.session_id
+        for step in found.steps:  # it records a cost of 0 when it doesn't know the price
+            step.usage = replace(step.usage, cost_usd=step.usage.cost_usd or None)
+        return found
+
+
+PROGRAM = OpenCode
