@@ -45,9 +45,10 @@ def read_summary(output: str) -> Summary:
         for form in FORMATS
     )
     total = together([summary for _, summary in closings])
+    failures = _failures(closings, text)
     passed = None if total.passed and not whole else total.passed
-    failing = [] if total.failures == 0 else _numbered(names)
-    return Summary(passed, total.tests_run, whole and total.finished, failing, total.failures)
+    failing = [] if failures == 0 else _numbered(names)
+    return Summary(passed, total.tests_run, whole and failures is not None, failing, failures)
 
 
 def plain(output: str) -> str:
@@ -80,6 +81,18 @@ def together(summaries: Sequence[Summary]) -> Summary:
         finished=bool(summaries) and all(summary.finished for summary in summaries),
         failures=None if None in failures or not failures else sum(filter(None, failures)),
     )
+
+
+def _failures(closings: list[tuple[Format, Summary]], text: str) -> int | None:
+    """Go counts none, but names each. A build that fails over its tests is no further failure."""
+    counted = together(
+        [summary for form, summary in closings if form.runner not in ("go", "jvm")] or [Summary(failures=0)]
+    )
+    failed = {form.runner: form for form, summary in closings if summary.passed is False}
+    named = len(failed["go"].names(text)) if "go" in failed else 0
+    if counted.failures is None or ("go" in failed and not named) or ("jvm" in failed and not counted.failures):
+        return None
+    return counted.failures + named
 
 
 def _numbered(names: list[str]) -> list[str]:

@@ -28,7 +28,12 @@ class Format:
         )
 
     def names(self, text: str) -> list[str]:
-        names = [" ".join(" ".join(filter(None, match.groups())).split()) for match in self._failing.finditer(text)]
+        names, heading = [], ""
+        for match in self._failing.finditer(text):
+            if match.lastgroup == "heading":
+                heading = match["heading"]
+            else:
+                names.append(" ".join(" ".join([heading, *filter(None, match.groups())]).split()))
         return list(dict.fromkeys(names)) if self._repeats else names
 
     def started(self, text: str) -> int:
@@ -61,9 +66,13 @@ def _unittest(text: str) -> Counts:
 
 
 def _javascript(text: str) -> Counts:
-    """A file that does not load fails without a failed test, and so does an error outside any test."""
+    """A file that does not load fails without a failed test."""
     files, _, rest = text.partition("\n")
     tests, failures = _tally("passed failed", "failed error")(rest)
+    for line in (files, rest.partition("\n")[0]):
+        *parts, total = map(int, re.findall(r"\d+", line) or [0])
+        if line.endswith(")") and sum(parts) < total:  # vitest bailed out, or lost a worker
+            return tests, None
     return tests, failures or (None if "failed" in files else 0)
 
 
@@ -144,7 +153,9 @@ FORMATS = (
         closing=r"(?:ok  |FAIL|\?   )\t\S+[\t ].*|FAIL$",
         count=_go,
         failing=r" *--- FAIL: (\S+)",
-        early=r"panic: |fatal error: |FAIL\t.* \[\w+ failed\]|exit status (?!1$)",
+        early=r"panic: |fatal error: |FAIL\t.* \[\w+ failed\]|exit status (?!1$)"
+        # A package that fails without naming a test
+        r"|(?:\A|(?:ok  |FAIL|\?   )\t.*\n)(?:(?!--- FAIL|(?:ok  |FAIL|\?   )\t).*\n)*+FAIL\t",
     ),
     Format(
         "cargo",
@@ -159,7 +170,7 @@ FORMATS = (
         "maven",
         closing=r"(?:\[\w+\] )?Tests run: \d+, Failures: \d+, Errors: \d+, Skipped: \d+(?:, Flakes: \d+)?$",
         count=_tally("run", "failure error", "skipped", _LABELLED),
-        failing=r"(?:\[ERROR\] )?(?!Tests run)(\S.*?) (?:--| )? ?Time elapsed: .*<<< (?:FAILURE|ERROR)!",
+        failing=r"(?:\[ERROR\] )?(?!.*Tests run)(\S.*?) (?:--| )? ?Time elapsed: .*<<< (?:FAILURE|ERROR)!",
         early=r"\[INFO\] .* \.+ ?SKIPPED$|\[ERROR\] (?:COMPILATION ERROR|.*forked VM terminated)",
     ),
     Format(
@@ -195,7 +206,7 @@ FORMATS = (
         "typecheck",
         closing=r"Success: no issues found in .*|Found \d+ errors? in \d+ files? \(.*",
         count=_problems,
-        failing=r"(\S+\.pyi?)(?::\d+)+(: error: .*)",
+        failing=r"(\S+\.pyi?)(?::\d+)+: error: (.*)",
         early=r".*errors prevented further checking",
     ),
     Format(
@@ -218,7 +229,7 @@ FORMATS = (
         "lint",
         closing=r"✖ \d+ problems? \(.*(?:\n+ESLint found too many warnings)?",
         count=lambda text: (None, None) if "too many" in text else _problems(text),
-        failing=r" +\d+:\d+ +error +(.+)",
+        failing=r"(?P<heading>\S.*)(?=\n +\d+:\d+ +(?:error|warning) )| +\d+:\d+ +error +(.+)",
     ),
     Format(
         "jvm", "build", closing=r"(?:\[INFO\] )?BUILD (?:SUCCESS(?:FUL)?|FAILURE|FAILED)(?: in .*)?$", count=_verdict

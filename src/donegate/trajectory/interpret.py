@@ -14,6 +14,7 @@ from donegate.trajectory.shell.words import from_first_operand, program
 from donegate.trajectory.verification import is_aside
 
 _NO_PROJECT = Project()
+_BESIDE_LOOKING = {*IDLE, "wc", "sort", "uniq", "cut", "tr"}
 _SUB_AGENTS = {"agent", "task", "invoke_agent", "spawn_agent", "delegate", "delegate_to_agent"}
 
 
@@ -29,13 +30,14 @@ def interpret_call(call: Call, workdir: str | None = None, project: Project = _N
     if call.actions:
         return
     cwd = resolve(call.cwd or ".", ".", workdir)
-    call.paths = [resolve(path, cwd, workdir) for path in call.paths]
+    # A failed call comes here again, so its paths must stay as they are the second time.
+    call.paths = [resolve(path, "." if call.failed else cwd, workdir) for path in call.paths]
     if call.failed:
         return
     if call.command is None:
         call.actions = [Action(call.kind, list(call.paths), opaque=call.tool.lower() in _SUB_AGENTS)]
         return
-    walk = Walk(_first_line_of_edit(call.command), cwd, workdir, project)
+    walk = Walk(_without_file_text(call.command), cwd, workdir, project.files)
     _mark_own_checks(walk.runs, project)
     for result in results_of(walk, call.exit_code, call.output):
         result.run.action.passed = result.passed
@@ -48,9 +50,9 @@ def hidden_failure(
     command: str, output: str, project: Project = _NO_PROJECT, allow_no_tests: bool = False
 ) -> str | None:
     """Why a check that exited 0 has failed all the same. In doubt, None."""
-    if "$?" in command or "PIPESTATUS" in command:  # it weighs the exit codes itself
+    if any(sign in command for sign in ("$?", "PIPESTATUS", "no:terminal")):  # it weighs exit codes, or is mute
         return None
-    results = results_of(Walk(command, ".", None, project), 0, output)
+    results = results_of(Walk(command, ".", None, project.files), 0, output)
     retried = {runner_of(result.run.action.words) for result in results if result.passed and not result.certain}
     for result in results:
         known = (runner := runner_of(result.run.action.words)) and runner not in retried
@@ -59,7 +61,7 @@ def hidden_failure(
     return None
 
 
-def _first_line_of_edit(command: str) -> str:
+def _without_file_text(command: str) -> str:
     """SWE-agent's `edit` is followed by a file's text, which is no shell."""
     return "edit" if command.startswith(("edit ", "insert ")) else command
 
@@ -78,7 +80,7 @@ def _mark_own_checks(runs: list[Run], project: Project) -> None:
 
 @lru_cache(maxsize=64)
 def _steps_of(command: str) -> list[tuple[str, ...]]:
-    runs = Walk(command, ".", None, _NO_PROJECT).runs
+    runs = Walk(command, ".", None, {}).runs
     if any(run.action.checks for run in runs):
         return []
     return [_step(run) for run in runs if run.action.words and program(run.action.words) not in {*IDLE, "tail", "tee"}]
@@ -112,9 +114,6 @@ def _label(call: Call) -> None:
     call.kind = "edit" if "edit" in kinds else "shell" if not looks else "search" if "search" in kinds else "read"
     named = [action for action in actions if action.kind == call.kind or looks]
     call.paths = list(dict.fromkeys(path for action in named for path in action.paths))
-
-
-_BESIDE_LOOKING = {*IDLE, "wc", "sort", "uniq", "cut", "tr"}
 
 
 def _mind_the_stash(calls: Iterable[Call]) -> None:

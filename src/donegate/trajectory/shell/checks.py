@@ -18,8 +18,8 @@ _KINDS: dict[CheckKind, str] = {
     "standardrb,phpcs,shellcheck,ktlint,lint-imports",
     "build": "build,compileall,py_compile,setup.py build,setup.py build_ext,sphinx-build,sphinx,mkdocs build,cythonize,"
     "uv build,poetry build,vite build,next build,ng build,webpack,rollup,esbuild,tsup,go build,cargo build,cargo b,"
-    "rustc,javac,kotlinc,gcc,g++,cc,c++,clang,clang++,gfortran,cobc,cython,ninja,meson compile,dotnet build,swift build,"
-    "bazel build",
+    "rustc,javac,kotlinc,gcc,g++,cc,c++,clang,clang++,gfortran,cobc,cython,ninja,meson compile,dotnet build,"
+    "swift build,bazel build",
 }
 _CHECKS = {name: kind for kind, names in _KINDS.items() for name in names.split(",")}
 # Programs that are a check only with one of these options.
@@ -35,9 +35,14 @@ _BY_OPTION: dict[str, tuple[str, CheckKind]] = {
 _RUNS_NOTHING = (
     "--version -version --help -h --collect-only --collectonly --co --fixtures --markers --setup-plan --setup-only "
     "--list --listTests --list-tests -list --showConfig --show-config --print-config --show-settings --show-files "
-    "--init --dry-run --notest --listenvs --clearCache --listFilesOnly --explain --clean"
+    "--init --dry-run --notest --listenvs --clearCache --listFilesOnly --explain"
 )
-_ALSO_NOTHING = {"tsc": "-v", "vitest": "-v", "jest": "-v", "eslint": "-v", "rspec": "-v", "tox": "-l -a", "nox": "-l"}
+_ALSO_NOTHING = {
+    **dict.fromkeys(("vitest", "jest", "eslint", "rspec"), "-v"),
+    "tsc": "-v --clean",
+    "tox": "-l -a",
+    "nox": "-l",
+}
 _NAMES: dict[CheckKind, str] = {
     "typecheck": r"type-?checks?|check-?types?|types?|typing|tsc|mypy|pyright",
     "lint": r"lint|eslint|ruff|flake8|clippy|vet|rubocop|checkstyle|(format|fmt)-check",
@@ -74,7 +79,9 @@ def checks_of(words: list[str]) -> list[CheckKind]:
         return _jvm(name, arguments)
     if pair in ("vitest list", "vitest init", "vitest bench", "tox list") or words[:3] == ["cargo", "nextest", "list"]:
         return []
-    if _CHECKS.get(name) == "build" and has(arguments, "-E -M -MM"):  # the preprocessor alone
+    if name in ("gcc", "g++", "cc", "c++", "clang", "clang++") and has(
+        arguments, "-E -M -MM"
+    ):  # the preprocessor alone
         return []
     if (name == "cargo" and has(arguments, "--no-run")) or (pair == "go test" and has(arguments, "-c")):
         return ["build"]
@@ -83,6 +90,13 @@ def checks_of(words: list[str]) -> list[CheckKind]:
     if kind := _CHECKS.get(pair) or _CHECKS.get(name):
         return [kind]
     return ["test"] if _TEST_SCRIPT.fullmatch(name) or words[0].endswith("bin/test") else []
+
+
+def is_test_file(words: list[str]) -> bool:
+    """Run as a script, it may start a runner, or only print something."""
+    return (
+        re.fullmatch(r"test\w*\.(py|rb)|\w+_test\.(py|rb)|test|.*\.(test|spec)", program(_script_of(words))) is not None
+    )
 
 
 def runs_nothing(words: list[str]) -> bool:

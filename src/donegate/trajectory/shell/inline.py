@@ -9,7 +9,7 @@ _TARGET = r"""(?P<target>['"][^'"\n]{1,300}['"]|\w{1,80})?"""
 _WRITES = [
     re.compile(pattern)
     for pattern in (
-        rf"""\bopen\({_TARGET}[^\n;]{{0,200}}?(?:, ?|mode=|(?<=\())['"](?:[wax][bt+]{{0,2}}|rb?\+b?)['"]""",
+        rf"""\bopen\({_TARGET}[^\n;]{{0,200}}?(?:, ?|mode=|(?<=\.open\())['"](?:[wax][bt+]{{0,2}}|rb?\+b?)['"]""",
         rf"(?:\bPath\(|\b){_TARGET}\)?\.(?:write_text|write_bytes|unlink)\(",
         rf"\b(?:(?:write|append)File(?:Sync)?|(?:rm|unlink)Sync|os\.remove|shutil\.rmtree)\( ?{_TARGET}",
         r"\b(?:shutil\.(?:copy\w{0,4}|move)|os\.(?:rename|replace)|(?:rename|copyFile)Sync)\((?P<target>)",

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from donegate.grading.summaries import Summary, is_broken_off, plain, read_closings, together
 from donegate.grading.summary_formats import FORMATS, Format
 from donegate.text import counted
-from donegate.trajectory.shell.checks import runner_of
+from donegate.trajectory.shell.checks import is_test_file, runner_of
 from donegate.trajectory.shell.runs import Run
 from donegate.trajectory.shell.walk import Walk
 from donegate.trajectory.shell.words import has, program
@@ -15,12 +15,12 @@ from donegate.trajectory.shell.words import has, program
 NO_TEST = "it reported no test"
 _QUIET = re.compile(
     r"--?(\w+-)?(reporters?|format|formatter|json|silent|quiet|printer|teamcity|no-output|no-summary|bench|fuzz|"
-    r"testrunner|outputFile|out|logfile)(=.*)?|-q{2,}|-R.*|(-p)?no:terminal|--verbosity=-\d|(-run=)?\^\$"
+    r"testrunner|outputFile|out|logfile)(=.*)?|-q{2,}|-R.*|(-run=)?\^\$"
 )
 # A project's settings can choose a reporter too, which the command does not show.
 _ANOTHER_REPORT = re.compile(
     r"(?<!\d)[1-9]\d* (tests? )?(passed|passing)|<testsuite|##teamcity|(?i:report written)|\"(numTotalTests|stats)\""
-    r"|^ *ok \d|^1\.\.[1-9]",
+    r"|^ *ok \d|^1\.\.[1-9]|Ran [1-9]\d* tests?",
     re.MULTILINE,
 )
 _PYTEST_PROGRESS = re.compile(r"\[100%\]$|^[sxX]*\.[.sxX]*\r?\n", re.MULTILINE)
@@ -42,6 +42,10 @@ class Result:
 def results_of(walk: Walk, exit_code: int | None, output: str) -> list[Result]:
     end = None if exit_code is None or not walk.understood else walk.ends.failed if exit_code else walk.ends.ok
     proven = walk.flow.unavoidable(end)
+    files = [run.action for run in walk.runs if run.action.opaque and is_test_file(run.action.words)]
+    if files and not any("test" in run.action.checks for run in walk.runs) and _has_test_summary(output):
+        for action in files:
+            action.checks = ["test"]
     checks = [run for run in walk.runs if run.action.checks and not run.parts]
     if not checks:
         return []
@@ -121,6 +125,10 @@ class _Report:
         return not self._tests and not self._told_otherwise and (runner in _ALWAYS_SUM_UP or runner in self._started)
 
 
+def _has_test_summary(output: str) -> bool:
+    return any(form.kind == "test" for form, _ in read_closings(plain(output)))
+
+
 def _is_from(form: Format, runner: str | None, kinds: tuple[str, ...], others: set[str | None]) -> bool:
     if runner is None:
         return form.kind in kinds and form.runner not in others
@@ -142,9 +150,8 @@ def _failure(summary: Summary) -> str:
 def _is_quiet(run: Run) -> bool:
     words = run.action.words
     if runner_of(words) == "pytest":
-        return sum(word.count("q") for word in words if re.fullmatch(r"-[a-z]{1,6}|--quiet", word)) > 1 or any(
-            word.endswith("no:terminal") for word in words
-        )
+        quiet = sum(word.count("q") for word in words if re.fullmatch(r"-[a-z]{1,6}|--quiet", word))
+        return quiet > 1 or any(word.endswith("no:terminal") for word in words)
     return any(map(_QUIET.fullmatch, words)) or (runner_of(words) in ("rspec", "mocha") and has(words, "-f -o"))
 
 

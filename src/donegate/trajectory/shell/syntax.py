@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
 DEEPEST = 30
+_MOST_EFFORT = 50_000_000
 _OPERATORS = {"&&", "||", "|", "|&", "&", "!"}
 _FLAT = {"list", "pipeline", "negated_command", "redirected_statement", "do_group"}
 _SIMPLE = {"command", "declaration_command", "unset_command", "test_command", "variable_assignment"}
@@ -51,6 +52,9 @@ def _bash() -> "Language":
 def parse(text: str) -> Script:
     from tree_sitter import Parser
 
+    # Tree-sitter goes over a line again for each of these on it.
+    if sum(len(line) * (line.count("|") + line.count("$")) for line in text.split("\n")) > _MOST_EFFORT:
+        return [Pipeline(commands=[Command("unreadable")])]
     root = Parser(_bash()).parse(text.encode(errors="replace") + b"\n").root_node
     script = _script([root] if root.is_error else root.children, 0)
     return [*script, Pipeline(commands=[Command("unreadable")])] if root.has_error else script

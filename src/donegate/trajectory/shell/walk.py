@@ -1,10 +1,10 @@
 """Follows a script as the shell would, down every branch, without running anything."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from donegate.trajectory.model import Action
-from donegate.trajectory.project import Project
 from donegate.trajectory.shell.checks import checks_named, runs_nothing
 from donegate.trajectory.shell.flow import Ends, Flow, Point
 from donegate.trajectory.shell.runs import Run, Surroundings, action_of, add_edits, resolve, resolve_all
@@ -32,12 +32,12 @@ class _Shell:
 
 
 class Walk:
-    def __init__(self, text: str, cwd: str, workdir: str | None, project: Project) -> None:
+    def __init__(self, text: str, cwd: str, workdir: str | None, files: Mapping[str, str]) -> None:
         self.flow = Flow()
         self.runs: list[Run] = []
         self.understood = True
         """If not, the exit code proves nothing."""
-        self._workdir, self._project = workdir, project
+        self._workdir, self._files = workdir, files
         self._shell = _Shell(cwd)
         self._folders: list[str] = []
         self._functions: dict[str, Script] = {}
@@ -54,7 +54,7 @@ class Walk:
         return ends
 
     def _script(self, script: Script, start: Point, around: Surroundings) -> Ends:
-        ends = Ends(start)
+        ends = Ends(start, start if script else None)  # a bare `exit` may pass on either result from before
         for index, pipeline in enumerate(script, 1):
             tested = around.tested or pipeline.negated or (index < len(script) and script[index].after != ";")
             ok, failed = ends
@@ -130,7 +130,8 @@ class Walk:
         parts, asked = command.parts, replace(around, tested=True)
         match command.kind:
             case "function":
-                self._functions["".join(command.words)] = parts[0]
+                # Which of two definitions holds may depend on the branch taken.
+                self.understood &= self._functions.setdefault("".join(command.words), parts[0]) is parts[0]
                 return Ends(start)
             case "subshell":
                 return self._subshell(parts[0], start, around)
@@ -166,7 +167,7 @@ class Walk:
         if command.writes:
             add_edits(action, writes)
         self.runs.append(run := Run(action, around, start))
-        task = None if runs_nothing(words) else task_of(words, self._shell.cwd, self._project.files)
+        task = None if runs_nothing(words) else task_of(words, self._shell.cwd, self._files)
         run.ends = (task and self._task(task, run, start)) or self._builtin(command, words, entry, start)
         self._checked = self._checked or bool(action.checks)
         if command.words[0] == "exec" != words[0]:
@@ -212,8 +213,8 @@ class Walk:
         for part in run.parts:
             part.owner = run
             # A script named `test` that runs no known runner is a test all the same, unless it only prints.
-            if part.action.opaque or (part.action.checks and "build" in named):
-                part.action.checks += [k for k in named if k not in found and (k == "build" or not found)]
+            if part.action.opaque or (part.action.checks and task.names != ["all"]):
+                part.action.checks += [k for k in named if k not in found and (k == "build" or part.action.opaque)]
         return self.flow.fork(*ends) if program(run.action.words) == "make" and "-i" in run.action.words else ends
 
     def _builtin(self, command: Command, words: list[str], entry: Ends, start: Point) -> Ends:
