@@ -17,7 +17,7 @@ SHAPES = [
     "if {}; then {}; else {}; fi",
     "if {}; then {}; fi",
     "x=$( {} )",
-    "f() {{ step; }}; f && {}",
+    "{{ f() {{ step; }}; f && {}; }}",
     "( set -e; {} )",
     "( set -o pipefail; {} )",
 ]
