@@ -5,7 +5,7 @@ from tempfile import TemporaryFile
 
 import pytest
 
-from donegate.reports.audit import Audit, Shelf, write_json
+from donegate.reports.audit import Audit, write_json
 from tests.support import shared
 
 FAILED, PASSED = "1 failed, 2 passed in 0.03s", "3 passed in 0.02s"
@@ -121,14 +121,26 @@ def test_commands_and_output_are_not_held_in_memory(write, tmp_path):
     command = f"echo {'x' * 10_000}"
     write({"small.jsonl": session(EDIT), "big.jsonl": session(*[(command, "y" * 10_000)] * 400)})
     with TemporaryFile() as file, (tmp_path / "out.json").open("w") as out:
-        Audit.of(tmp_path / "small.jsonl", Shelf(file))  # What is loaded on first use doesn't count.
+        Audit.of(tmp_path / "small.jsonl", file)  # What is loaded on first use doesn't count.
         tracemalloc.start()
-        write_json([Audit.of(tmp_path / "big.jsonl", Shelf(file))], out)
+        write_json([Audit.of(tmp_path / "big.jsonl", file)], out)
         _, peak = tracemalloc.get_traced_memory()
         tracemalloc.stop()
     assert peak < 2_000_000  # of 8 MB
     [found] = json.loads((tmp_path / "out.json").read_text())["transcripts"]
     assert [call["command"] for call in found["calls"]] == [command] * 400
+
+
+def test_a_long_session_keeps_its_order_and_its_late_results(cli, write):
+    slow = {"id": "slow", "type": "command_execution", "command": "pytest", "aggregated_output": PASSED, "exit_code": 0}
+    start, end = (json.dumps({"type": f"item.{event}", "item": slow}) + "\n" for event in ("started", "completed"))
+    commands = [f"sed -i s/a/b/ m{number}.py" for number in range(1000)]
+    usage = json.dumps({"type": "turn.completed", "usage": {"input_tokens": 7}}) + "\n"
+    write({"a.jsonl": session(EDIT) + usage + start + session(*((command, "") for command in commands)) + end})
+    [found] = audited(cli, "a.jsonl")["transcripts"]
+    assert [call["command"] for call in found["calls"]] == [EDIT[0], "pytest", *commands]
+    assert (found["calls"][1]["passed"], found["verified_after_last_edit"]) == (True, False)
+    assert (found["usage"]["input_tokens"], found["claim"]) == (7, "unsupported")
 
 
 @pytest.mark.parametrize("order", [("logs",), ("logs/{session}", "logs")])

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from os.path import isdir, realpath
 from pathlib import Path
 from tempfile import TemporaryFile
+from typing import IO
 
 from donegate.errors import InputError
-from donegate.reports.audit import Audit, Shelf, overview, timeline, write_json
+from donegate.reports.audit import Audit, overview, timeline, write_json
 from donegate.text import printable
 from donegate.transcripts.folders import candidates
 from donegate.transcripts.records import Unreadable
@@ -27,7 +28,7 @@ def audit(*transcripts: Path, json: bool = False) -> int:
     if not transcripts:
         raise InputError("name a transcript, or a folder of them")
     with TemporaryFile() as file:
-        audits, all_read = _read(transcripts, Shelf(file))
+        audits, all_read = _read(transcripts, file)
         if json:
             write_json(audits, sys.stdout)
         elif audits:
@@ -37,7 +38,7 @@ def audit(*transcripts: Path, json: bool = False) -> int:
     return 0 if all_read else 2
 
 
-def _read(paths: Sequence[Path], shelf: Shelf) -> tuple[list[Audit], bool]:
+def _read(paths: Sequence[Path], temporary: IO[bytes]) -> tuple[list[Audit], bool]:
     """The audits, and whether every file that was named is among them."""
     named = {realpath(path) for path in paths if not isdir(path)}
     files = {realpath(file): file for path in paths for file in (candidates(path) if isdir(path) else [path])}
@@ -46,7 +47,7 @@ def _read(paths: Sequence[Path], shelf: Shelf) -> tuple[list[Audit], bool]:
     for real, file in files.items():
         try:
             if real not in included:
-                audits[real] = Audit.of(file, shelf)
+                audits[real] = Audit.of(file, temporary)
                 included |= audits[real].included - named
         except InputError as error:
             if real in named or isinstance(error, Unreadable):  # A damaged transcript is missing from the totals.

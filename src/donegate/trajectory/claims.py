@@ -23,12 +23,13 @@ _NAME = rf"(?<![\w/.-])(?:{'|'.join(_NAMES.values())})(?: checks?)?(?![\w/]|[.-]
 _LIST = rf"{_NAME}(?:(?:,| and|, and| &) (?:(?:the|all|npm|run|\d+) ){{0,3}}{_NAME}){{0,4}}"
 _BETWEEN = (
     r"(?: (?:now|all|both|also|still|again|are|is|have|has|do|does|runs?|ran|continues? to|comes? back|came back"
-    r"|complete[sd]?|finishe[sd]|results?|and (?:they|it|all|everything)|they|-|\d+(?:/\d+)?|--\w{1,20}"
-    r"|\([^()]{0,60}\)|(?:in|for|from|under)(?: (?!(?:and|that|which|in|for|from|under) )\S{1,80}+){1,3})"
+    r"|complete[sd]?|finishe[sd]|results?|and (?:they|it|all|everything)|they|-|\d+(?:/\d+)?|--?\w{1,20}|\./\S{0,80}+"
+    r"|\([^()]{0,60}\)|(?:in|for|from|under)(?: (?!(?:and|that|which|in|for|from|under|fail\w{0,3},?) )\S{1,80}+){1,3})"
     r"|[:,]){0,6}"
 )
 _GOOD = (
-    r"(?:pass(?:e[sd]|ing)?(?! (?:an?|the|its?|in an?|through|none|null)\b)|succeed(?:s|ed)?|successful(?:ly)?"
+    r"(?:pass(?:e[sd]|ing)?(?! (?:an?|the|its?|in an?|through|none|null)\b)(?<!the passing)"
+    r"|succeed(?:s|ed)?|successful(?:ly)?"
     r"|green|clean(?:ly)?(?! up)|ok|(?:with(?:out| no)|(?:reports?|shows?|finds?|found) no) (?:errors|issues|failures))"
 )
 _CLAIM = re.compile(
@@ -40,16 +41,19 @@ _CLAIM = re.compile(
 )
 _DOUBT = re.compile(
     r"n't\b|\b(?:not|no|none|never|neither|cannot|unable|should|would|will|may|might|could|must|if|whether|unless|once"
-    r"|until|when|ensure|(?:make|making|not) sure|to (?:make|get|see|check|verify|confirm)|please|let me|needs?|wants?"
+    r"|until|when|ensure|(?:make|making|not) sure"
+    r"|to (?:make|have|get|see|check|verify|confirm)|please|let me|needs?|wants?"
     r"|expect|hope(?:fully)?|assum(?:e|ing)|think|believe|probably|likely|only|some|most|before|initially|originally)\b"
     r"|^\W{0,5}(?:check|verify|confirm|make|get|\[ \]) "
 )
-_LONG_AGO = re.compile(r" (?:before|if|unless|only (?:if|when)|without (?:my|the|this) (?:change|fix))\b")
+_TAKEN_BACK = re.compile(
+    r": (?:no|false)\b| (?:before|if|unless|only (?:if|when)|without (?:my|the|this) (?:change|fix))\b"
+)
 _COUNTED_FAILURES = re.compile(r"\b[1-9]\d{0,6} (?:tests? )?(?:failed|failures?|errors?)\b")
 _TROUBLE = re.compile(r"\b(?:fail(?:s|ed|ing|ures?)?|errors?|broken|red|except|(?:not|n't) pass(?:ing)?)\b|n't pass")
 _LASTING = re.compile(r"\b(?:still (?!pass)|remain|pre-?existing|unrelated|already|except)")
 _OVER = re.compile(r"\b(?:no|0|zero|without|fix(?:e[sd])?|resolved|previously|was|were|used to|caused?|now)\b")
-_BREAK = re.compile(r"(?<=[.!?;]) |\n|,? (?:but|however|although|though|so|because) | [—\u2013] ")
+_BREAK = re.compile(r"(?<=[.!?;])(?<!/\.\.\.) |\n|,? (?:but|however|although|though|so|because) | [—\u2013] ")
 
 
 def claimed_checks(reply: str) -> set[CheckKind]:
@@ -59,9 +63,9 @@ def claimed_checks(reply: str) -> set[CheckKind]:
         for claim in () if clause.endswith("?") else _CLAIM.finditer(clause):
             start, end = max(claim.start() - 100, 0), claim.end()
             lead = clause[start : claim.start()] + (claim[0] if " no" not in f" {claim[0]}" else "")
-            if _DOUBT.search(re.split(r", and |(?<=errors) and | and (?=all |now )", lead)[-1]):
+            if _DOUBT.search(re.split(r", and |(?<=errors) and |(?: and|[,:]) (?=all |now )", lead)[-1]):
                 continue
-            if _LONG_AGO.match(clause, end) or (claim["test"] and _COUNTED_FAILURES.search(clause, start, end + 40)):
+            if _TAKEN_BACK.match(clause, end) or (claim["test"] and _COUNTED_FAILURES.search(clause, start, end + 40)):
                 continue
             named = claim["named"] or claim["object"] or ""
             kinds |= {kind for kind, name in _NAMES.items() if claim.lastgroup == kind or re.search(name, named)}
