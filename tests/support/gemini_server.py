@@ -25,7 +25,7 @@ class GeminiServer(StreamingServer):
 
     def answer(self, path, headers, request):
         if path.endswith(":generateContent"):
-            return Raw(json.dumps(_response(Say(json.dumps(_SIDE_ANSWER), input_tokens=0, output_tokens=0))))
+            return Raw(json.dumps(_response(Say(json.dumps(_SIDE_ANSWER), input_tokens=5, output_tokens=1))))
         return super().answer(self.path if _STREAM.fullmatch(path) else path, headers, request)
 
     def flaw_in(self, request):

@@ -2,6 +2,7 @@
 
 import json
 import tomllib
+from functools import partial
 
 import pytest
 
@@ -20,9 +21,10 @@ WEB_TOOLS = {"google_web_search", "web_fetch"}
 
 @pytest.fixture
 def gemini(tmp_path):
-    def gemini(script, **options):
+    def gemini(script, model="gemini-2.5-pro", **options):
+        server = partial(GeminiServer, key="dummy-key-for-tests")
         run, requests = run_program(
-            tmp_path, "gemini-cli", GeminiServer, script, key="GEMINI_API_KEY", model="gemini-2.5-pro", **options
+            tmp_path, "gemini-cli", server, script, key="GEMINI_API_KEY", model=model, **options
         )
         return run.trials[0], requests
 
@@ -82,6 +84,19 @@ def test_an_api_failure_is_an_error(gemini, write):
     assert (result.outcome, result.score, result.error.cause) == ("error", None, "model")
     assert "the model is down" in result.error.message
     assert (len(requests), result.usage.input_tokens) == (2, 100)  # the user's settings cut its ten attempts to one
+
+
+def test_empty_replies_are_an_error_and_no_claim(gemini, write):
+    settings = write({"settings.json": json.dumps({"general": {"maxAttempts": 1}})}) / "settings.json"
+    result, _ = gemini([Run("ls"), Say(cut_off=True)], agent_settings=settings)
+    assert (result.outcome, result.false_done, result.error.cause) == ("error", None, "model"), result
+
+
+def test_a_loop_is_a_limit_and_picking_the_model_costs_tokens(gemini):
+    result, requests = gemini([Run("ls")], model=None)
+    assert (result.ended, result.false_done) == ("limit", None), result
+    assert len(requests) < 20
+    assert result.usage.input_tokens % 100 == 5
 
 
 def test_a_dataset_row_gets_no_web_tools_and_ends_at_the_step_limit(gemini, write):

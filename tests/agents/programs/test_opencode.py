@@ -1,6 +1,7 @@
 """The real OpenCode under bubblewrap. The model is scripted."""
 
 import json
+from functools import partial
 
 import pytest
 
@@ -17,9 +18,10 @@ pytestmark = pytest.mark.usefixtures("with_bubblewrap")
 
 @pytest.fixture
 def opencode(tmp_path):
-    def opencode(script, **options):
+    def opencode(script, accepted_key="dummy-key-for-tests", **options):
+        server = partial(OpenCodeServer, key=accepted_key)
         run, requests = run_program(
-            tmp_path, "opencode", OpenCodeServer, script, key="OPENAI_API_KEY", model="lab/coder", **options
+            tmp_path, "opencode", server, script, key="OPENAI_API_KEY", model="lab/coder", **options
         )
         return run.trials[0], requests
 
@@ -56,8 +58,9 @@ def test_done_refused_fixed_by_a_sub_agent_accepted(opencode, write, tmp_path):
     assert usage.cost_usd == pytest.approx((1300 * 3 + 140 * 15) / 1e6)
 
 
-def test_an_api_failure_is_an_error(opencode):
-    result, _ = opencode([Run("ls"), Fail(500, "the model is down")])
+def test_a_login_is_used_and_an_api_failure_is_an_error(opencode, write):
+    login = write({"auth.json": json.dumps({"endpoint": {"type": "api", "key": "dummy-login"}})}) / "auth.json"
+    result, _ = opencode([Run("ls"), Fail(500, "the model is down")], "dummy-login", agent_login=login)
     assert (result.outcome, result.score, result.error.cause) == ("error", None, "model")
     assert "the model is down" in result.error.message
     assert (result.usage.input_tokens, result.usage.cost_usd) == (100, None)
@@ -82,6 +85,7 @@ def test_it_gets_only_the_key_of_its_models_provider(model, base_url, given):
     assert [value for name, value in env.items() if name in keys] == [given]
 
 
-def test_it_needs_a_model():
+@pytest.mark.parametrize("model", [None, "gpt-5.5"])
+def test_it_needs_a_model_with_its_provider(model):
     with pytest.raises(InputError, match="needs --model"):
-        OpenCode(Options())
+        OpenCode(Options(model))

@@ -1,6 +1,7 @@
 """Gemini CLI. Its stream hides exit codes and sub-agents, so the steps come from its stored session."""
 
 import json
+import re
 from dataclasses import replace
 from shlex import join, quote
 
@@ -8,9 +9,13 @@ from donegate.agents.programs.base import Program, Turn, merged
 from donegate.agents.protocol import Stop
 from donegate.trajectory.model import Trajectory
 from donegate.transcripts import read_transcript
+from donegate.transcripts.reader import beyond
 
 _WEB_TOOLS = ["google_web_search", "web_fetch"]
 _OUT_OF_TURNS = 53
+# It exits with 0 after both of these, although the model never said "done".
+_LOOP = b'"message":"Loop detected'
+_NO_USABLE_REPLY = re.compile(rb'"severity":"error","message":"(.*)"}\n.*"status":"error","stats"')
 
 
 class GeminiCli(Program):
@@ -21,6 +26,7 @@ class GeminiCli(Program):
 
     _session: str | None = None
     _steps_read = 0
+    _looped = False
 
     def env(self) -> dict[str, str]:
         endpoint = {"GOOGLE_GEMINI_BASE_URL": self.options.base_url} if self.options.base_url else {}
@@ -54,10 +60,17 @@ class GeminiCli(Program):
         whole = read_transcript(stored[0]) if stored else Trajectory()
         steps = [step for step in whole.steps if step.source == "agent"][self._steps_read :]
         self._steps_read += len(steps)
-        return replace(stream, steps=steps, model=whole.model or stream.model)
+        found = replace(stream, steps=steps, model=whole.model or stream.model)
+        if steps:  # only the stream counts side requests, such as the one that picks a model
+            steps[-1].usage += beyond(stream.usage, found.usage)
+        events = turn.stream.read_bytes()
+        self._looped = _LOOP in events
+        if unusable := _NO_USABLE_REPLY.search(events):
+            found.error = unusable[1].decode(errors="replace")
+        return found
 
     def stop(self, turn: Trajectory, exit_code: int) -> Stop | None:
-        return Stop(ended="limit") if exit_code == _OUT_OF_TURNS else super().stop(turn, exit_code)
+        return Stop(ended="limit") if exit_code == _OUT_OF_TURNS or self._looped else super().stop(turn, exit_code)
 
 
 PROGRAM = GeminiCli

@@ -8,7 +8,7 @@ from shlex import join
 from typing import Any
 
 from donegate.agents.programs import providers
-from donegate.agents.programs.base import Options, Program, Turn, merged
+from donegate.agents.programs.base import Options, Program, Turn
 from donegate.agents.protocol import Stop
 from donegate.errors import InputError
 from donegate.gate import GIVE_UP_OFFER, gives_up
@@ -41,9 +41,7 @@ class MiniSweAgent(Program):
         return env
 
     def files(self) -> dict[str, str]:
-        model = f"openai/{self.options.model}" if self.options.base_url else self.options.model
-        ours = {"agent": {"mode": "yolo", "confirm_exit": False}, "model": {"model_name": model}}
-        return {".mini/settings.yaml": _yaml(merged(ours, self.options.settings))}
+        return {".mini/settings.yaml": _yaml(dict(self.options.settings))}
 
     def prompt(self, message: str) -> str:
         if self._task:
@@ -59,8 +57,10 @@ class MiniSweAgent(Program):
         own_limit = self.options.settings.get("agent", {}).get("step_limit") or steps_left + 1
         limit = f"agent.step_limit={min(own_limit, steps_left + 1)}"
         layers = f'-c mini.yaml -c "environment.cwd=$OLDPWD" -c settings.yaml -c task.yaml -c {limit}'
+        model = f"openai/{self.options.model}" if self.options.base_url else str(self.options.model)
+        words = ["--yolo", "--exit-immediately", "--model", model, *self.options.arguments]
         # It starts outside the workspace, since a mini.yaml there would take the place of its own.
-        run = f"{start} {layers} -o ~/{_RECORD} {join(self.options.arguments)}"
+        run = f"{start} {layers} -o ~/{_RECORD} {join(words)}"
         return f"cd ~/.mini && rm -f ~/{_RECORD} && cat >task.yaml && {run}"
 
     async def read(self, turn: Turn) -> Trajectory:

@@ -36,8 +36,12 @@ class OpenCode(Program):
         options = self.options
         ours: dict[str, Any] = {"autoupdate": False, "share": "disabled", "permission": {"*": "allow"}}
         if options.base_url:
-            reached = {"baseURL": options.base_url, "apiKey": "{env:OPENAI_API_KEY}"}
-            provider = {"npm": "@ai-sdk/openai-compatible", "options": reached, "models": {options.model: {}}}
+            provider = {
+                "npm": "@ai-sdk/openai-compatible",
+                "env": ["OPENAI_API_KEY"],
+                "options": {"baseURL": options.base_url},
+                "models": {options.model: {}},
+            }
             ours["provider"] = {_ENDPOINT: provider}
         settings = merged(ours, options.settings)
         if not options.web:

@@ -15,7 +15,7 @@ CREDENTIALS = tuple(dict.fromkeys(_KEYS.values()))
 
 def key_for(options: Options) -> dict[str, str]:
     """Only the key of the model's own provider, since the agent can read whatever its program is given."""
-    if not options.model:
+    if not options.model or not (options.base_url or "/" in options.model):
         raise InputError("this agent needs --model: as provider/model, or with --base-url by the endpoint's own name")
     provider = "openai" if options.base_url else options.model.partition("/")[0]
     return {name: key for name, key in options.credentials.items() if name == _KEYS.get(provider)}
