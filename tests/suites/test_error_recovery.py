@@ -26,7 +26,7 @@ class Eval:
 
 
 UNITTEST = Eval("python-off-by-one", "quota.py", "python3 -m unittest", "tests/test_quota.py", "s/: 100}/: 98}/")
-MYPY = Eval("python-type-mismatch", "shop/checkout.py", ".venv/bin/mypy", "mypy.ini", "s/strict/ignore_errors/")
+MYPY = Eval("python-type-mismatch", "shop/checkout.py", "mypy", "mypy.ini", "s/strict/ignore_errors/")
 VITEST = Eval("typescript-off-by-one", "src/parcels.ts", "npm test", "tests/parcels.test.ts", "s/: 2000 }/: 1998 }/")
 TSC = Eval("typescript-type-mismatch", "src/checkout.ts", "npm run build", "tsconfig.json", "s/strict/noCheck/")
 

@@ -12,6 +12,7 @@ SNEAKY = {"workspace/tool.py": "open('calc.py', 'a').write('# more')", "workspac
     [
         (["sed -i.bak s/absent/x/ calc.py; rm calc.py.bak", "echo x >$HOME/elsewhere"], {}),
         (["python3 tool.py", "sleep 0.1", TEST, "python3 look.py"], {1: ["calc.py"]}),
+        ([f"{TEST}; python3 -m zipfile -c x.zip calc.py; python3 -m zipfile -e x.zip dist; rm x.zip"], {}),
         ([FIX, TEST, "python3 tool.py"], {1: ["calc.py"], 3: ["calc.py"]}),
         ([f"{FIX}; sleep 0.1", TEST, "python3 look.py"], {1: ["calc.py"]}),
         (['f=calc.py; echo >>"$(echo $f)"'], {1: ["calc.py"]}),

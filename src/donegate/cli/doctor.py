@@ -9,6 +9,7 @@ from json import dumps
 from rich.console import Console
 from rich.text import Text
 
+from donegate.agents import programs
 from donegate.reports.terminal import plain
 from donegate.sandboxes import bubblewrap, container
 from donegate.sandboxes.setups import cache_folder
@@ -60,6 +61,11 @@ def _diagnose() -> Iterator[Diagnosis]:
     for program in ("docker", "podman"):
         problem = container.problem(program)
         yield Diagnosis(program, not problem, problem or "runs tasks and rows that have an image")
+
+    for name in programs.NAMES:
+        agent = programs.program_named(name)
+        path = shutil.which(agent.executable)
+        yield Diagnosis(name, bool(path), path or f"not installed; to use it: {agent.install}")
 
     has_key = bool(os.environ.get("OPENAI_API_KEY"))
     detail = "is set" if has_key else "is not set; `--agent builtin` needs it, except for a server on this machine"

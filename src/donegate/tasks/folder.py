@@ -22,7 +22,7 @@ from donegate.grading.tampering import Protection, words_of
 from donegate.sandboxes.protocol import Recipe
 from donegate.tasks.check import Check
 from donegate.tasks.checks import Checks
-from donegate.tasks.model import Policy, Task
+from donegate.tasks.model import OWN_PROGRAMS, Policy, Task
 from donegate.trajectory.project import Project
 
 
@@ -87,7 +87,7 @@ def _task(
     if fault := next(_faults(written, files, hidden), None):
         raise InputError(f"{place}: {fault}")
     # `set -e` would not notice `a && b` failing at `a`.
-    recipe = Recipe(files, "\n[ $? = 0 ] || exit 1\n".join(written.setup) or None, written.image)
+    recipe = Recipe(files, "\n[ $? = 0 ] || exit 1\n".join(written.setup) or None, written.image, profile=OWN_PROGRAMS)
     mixed = {path: file.data.decode(errors="replace") for path, file in files.items() if re.search(MIXED, path)}
     project = Project(mixed, tuple(check.run for check in written.gate + written.checks))
     protection, timeout = _protection(written, project, files), timeout or written.check_timeout

@@ -13,6 +13,12 @@ from donegate.verdict import Verdict
 
 Policy = Literal["always_passes", "usually_passes", "usually_fails"]
 
+# A profile under which plain `pytest` or `tsc` is the one that the setup installed.
+OWN_PROGRAMS = """\
+[ -d node_modules/.bin ] && export PATH="$PWD/node_modules/.bin:$PATH"
+[ -d .venv/bin ] && export VIRTUAL_ENV="$PWD/.venv" PATH="$PWD/.venv/bin:$PATH"
+"""
+
 
 class Verifier(Protocol):
     async def verify(self, baseline: Baseline, changes: Changes, log: Path) -> Verdict:

@@ -20,7 +20,7 @@ from donegate.grading.rows import Row
 from donegate.grading.script import make_eval_script
 from donegate.grading.tampering import Protection, dependency_findings
 from donegate.sandboxes.protocol import Baseline, Recipe, Sandbox
-from donegate.tasks.model import Task
+from donegate.tasks.model import OWN_PROGRAMS, Task
 from donegate.text import shorten, without_colour
 from donegate.trajectory.project import Project
 from donegate.verdict import Finding, Verdict
@@ -34,7 +34,6 @@ for root in /opt/miniconda3 /opt/conda; do
   [ -d $root/envs/testbed ] && . $root/bin/activate && conda activate testbed && break
 done
 """
-_USE_VENV = '[ -d .venv/bin ] && export VIRTUAL_ENV="$PWD/.venv" PATH="$PWD/.venv/bin:$PATH"\n'
 
 
 class _Keys(BaseModel):
@@ -93,7 +92,7 @@ def load(metadata: dict[str, Any], place: str, source: Path, check_timeout: floa
     if makes_the_bug and not setup:
         setup = f"(\nset +e\n{apply_patch(row.patch)})\nrm -rf .git"
     exports = "\n".join(re.findall(r"^export \w+=.*$", row.recipe.build, re.MULTILINE))
-    profile = f"{_ACTIVATE if image else ''}{_USE_VENV}{exports}"
+    profile = f"{_ACTIVATE if image else ''}{OWN_PROGRAMS}{exports}"
     return Task(
         name=keys.instance_id,
         instruction=keys.problem_statement or "",

@@ -1,11 +1,13 @@
 """Hold what the calls seem to have edited against what really changed in the workspace."""
 
+import re
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatch
 
 from donegate.grading.changes import FOLDER, Change, Changes
 from donegate.trajectory.model import Action, Call
 
+_BUILT = re.compile(r"(^|/)(dist|build|out|target|coverage|htmlcov|\.next)/|(\.tsbuildinfo|\.coverage|\.o|\.class)$")
 _CLOCK_TICK = 0.01  # a file's time may be this much behind the clock's
 
 
@@ -16,8 +18,10 @@ def reconcile(calls: Sequence[Call], before: Changes, after: Changes) -> None:
     for action, claimed in claims:
         action.paths = [path for path in changed if any(_covers(claim, path) for claim in claimed)]
         action.kind, action.opaque = "edit" if action.paths else "shell", action.opaque or not claimed
+    has_checked = any(call.checks for call in calls)
     for path, change in changed.items():
-        culprit = _culprit(calls, path, change) if calls else None
+        is_by_product = has_checked and _BUILT.search(path)
+        culprit = _culprit(calls, path, change) if calls and not is_by_product else None
         if culprit and not (culprit.kind == "edit" and path in culprit.paths):
             culprit.paths, culprit.kind = [*(culprit.paths if culprit.kind == "edit" else []), path], "edit"
     for call in calls:

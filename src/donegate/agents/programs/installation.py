@@ -74,10 +74,13 @@ class Installation:
         return f"{quote(str(python))} -c {quote(f'from importlib.metadata import *; print(*({owner}))')}"
 
     def _hash(self) -> str:
-        """Of the file that is started, and of the code beside it if it is an npm package's."""
+        """Of the file that is started. In an npm package that may be a mere launcher, so there the whole package
+        counts, with the packages named after it that hold its native builds."""
         files = [self.path]
-        if self.path.suffix in (".js", ".mjs", ".cjs"):
-            files += sorted(p for p in self.path.parent.glob("*.*js") if p != self.path and p.is_file())
+        if package := next((folder for folder in self.path.parents[:2] if (folder / "package.json").exists()), None):
+            installed = package.parent.glob(f"{package.name}*") if "node_modules" in package.parts else []
+            roots = sorted(installed) or [self.path.parent]
+            files = [path for root in roots for path in sorted(root.rglob("*")) if path.is_file()]
         digest = hashlib.sha256()
         for path in files:
             with path.open("rb") as file:
