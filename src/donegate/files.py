@@ -10,6 +10,7 @@ import re
 import tomllib
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, TypeVar
 
@@ -77,21 +78,29 @@ def read_text(path: Path) -> str:
         data = _UNPACK.get(path.suffix, bytes)(path.read_bytes())
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+    return decode(data, str(path))
+
+
+def decode(data: bytes, source: str) -> str:
     is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         return data.decode("utf-16" if is_wide else "utf-8-sig").replace("\r\n", "\n")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}: line {line}: this is not UTF-8 text; save the file as UTF-8") from None
+        raise InputError(f"{source}: line {line}: this is not UTF-8 text; save the file as UTF-8") from None
 
 
 def read_toml(path: Path, model: type[M]) -> M:
+    return parse_toml(read_text(path), model, str(path))
+
+
+def parse_toml(text: str, model: type[M], source: str) -> M:
     try:
-        return validate(model, tomllib.loads(read_text(path)), str(path))
+        return validate(model, tomllib.loads(text), source)
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: this is not valid TOML: {error}") from None
+        raise InputError(f"{source}: this is not valid TOML: {error}") from None
     except RecursionError:
-        raise InputError(f"{path}: it is nested too deeply") from None
+        raise InputError(f"{source}: it is nested too deeply") from None
 
 
 def read_records(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -133,4 +142,6 @@ def write_atomically(path: Path, text: str) -> None:
     """Whenever the process is killed, the file holds all of its old text or all of the new."""
     partial = path.with_name(f".{path.name}.partial")
     partial.write_text(text, encoding="utf-8")
+    with suppress(FileNotFoundError):
+        partial.chmod(path.stat().st_mode)
     os.replace(partial, path)

@@ -64,9 +64,7 @@ class Gate:
             return Decision("accepted", score, f"The work scored {_percent(score)}.")
         shortfall = f"the work scored {_percent(score)} and needs {_percent(self.threshold)}."
         if self.overrides >= self.max_overrides:
-            return Decision(
-                "exhausted", score, f"No overrides are left: {shortfall}\n{verdict.reason}".strip()
-            )
+            return Decision("exhausted", score, f"No overrides are left: {shortfall}\n{verdict.reason}".strip())
         self.overrides += 1
         paragraphs = [
             f"{REFUSAL_PREFIX} (override {self.overrides} of {self.max_overrides}): {shortfall}",

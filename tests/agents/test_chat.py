@@ -73,9 +73,7 @@ def test_a_key_that_cannot_be_sent_is_refused_unquoted(monkeypatch):
 
 
 def test_the_library_is_not_loaded_before_the_first_request():
-    code = (
-        "import sys, donegate.agents.builtin as b; b.BuiltinAgent('m', 'http://[::1]'); print(*sys.modules)"
-    )
+    code = "import sys, donegate.agents.builtin as b; b.BuiltinAgent('m', 'http://[::1]'); print(*sys.modules)"
     assert "openai" not in subprocess.check_output([sys.executable, "-c", code], text=True).split()
 
 

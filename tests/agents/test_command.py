@@ -5,12 +5,8 @@ from tests.support.tasks import CALC, FIX
 
 @pytest.mark.usefixtures("with_bubblewrap")
 def test_a_script_of_the_users_gets_each_message(write, attempt, monkeypatch):
-    monkeypatch.chdir(
-        write({"my agent.sh": f"grep -q 'override 1' && {FIX}\necho noise >&2; echo Done."}, "mine")
-    )
-    result, folder = attempt(
-        write(CALC, "task"), "command:bash 'my agent.sh'", done_gate=True, sandbox="bubblewrap"
-    )
+    monkeypatch.chdir(write({"my agent.sh": f"grep -q 'override 1' && {FIX}\necho noise >&2; echo Done."}, "mine"))
+    result, folder = attempt(write(CALC, "task"), "command:bash 'my agent.sh'", done_gate=True, sandbox="bubblewrap")
     assert [entry.decision for entry in result.gate] == ["refused", "accepted"]
     assert "noise" not in (folder / "trajectory.json").read_text()
 

@@ -188,8 +188,7 @@ def _spoken(reply: Reply) -> str:
 def _split_blocks(text: str) -> tuple[list[str], str]:
     """The commands in a text's shell blocks, and the text around them."""
     commands = [
-        re.sub(f"(?m)^{block['indent'] or ''}", "", block["command"]).strip()
-        for block in _BLOCK.finditer(text)
+        re.sub(f"(?m)^{block['indent'] or ''}", "", block["command"]).strip() for block in _BLOCK.finditer(text)
     ]
     return commands, _BLOCK.sub("", text)
 

@@ -111,9 +111,7 @@ class Reply:
 class ChatModel:
     """Holds no connection between requests, so trials can share it and nothing needs closing."""
 
-    def __init__(
-        self, name: str | None, base_url: str | None, *, timeout: float = 300, patience: float = 32
-    ) -> None:
+    def __init__(self, name: str | None, base_url: str | None, *, timeout: float = 300, patience: float = 32) -> None:
         """`timeout` is for one request; `patience` is how long to go on trying after a first failure."""
         if not name or not name.strip():
             raise InputError("this agent needs a model: name one with --model")

@@ -12,9 +12,7 @@ def import_agent(reference: str) -> Agent:
     """NAME is an agent, or a class or function that makes one without arguments."""
     module, _, name = reference.rpartition(":")
     if not module or not name:
-        raise InputError(
-            f"--agent python:{reference}: expected python:MODULE:NAME, as in python:my_agent:Agent"
-        )
+        raise InputError(f"--agent python:{reference}: expected python:MODULE:NAME, as in python:my_agent:Agent")
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())
     try:

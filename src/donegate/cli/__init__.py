@@ -5,12 +5,13 @@ import signal
 import sys
 
 from donegate.errors import DonegateError, InputError
-from donegate.text import printable
 
 _COMMANDS = {
     "run": "Run an agent on tasks, and grade its work.",
     "grade": "Grade finished patches against a dataset's tests.",
     "audit": "Say what an agent did, from its transcripts.",
+    "check": "Run the checks of donegate.toml, and judge them as the hook would.",
+    "hook": "Put the gate inside Claude Code, Codex or Gemini CLI.",
     "doctor": "Say what works on this machine, and how to mend the rest.",
 }
 
@@ -18,8 +19,14 @@ _COMMANDS = {
 def main(arguments: list[str] | None = None) -> int:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    arguments = sys.argv[1:] if arguments is None else arguments
+    # An agent waits for this at every prompt and stop, and must never get a usage error's exit code.
+    if arguments[:2] == ["hook", "run"] and arguments[-1] not in ("-h", "--help"):
+        from donegate.hooks.run import main as run_hook
+
+        return run_hook(arguments[2:])
     try:
-        return _dispatch(sys.argv[1:] if arguments is None else arguments)
+        return _dispatch(arguments)
     except DonegateError as error:
         return _fail(str(error), 2 if isinstance(error, InputError) else 3)
     except KeyboardInterrupt:
@@ -41,5 +48,7 @@ def _dispatch(arguments: list[str]) -> int:
 
 
 def _fail(message: str, exit_code: int) -> int:
+    from donegate.text import printable
+
     print(f"donegate: {printable(message)}", file=sys.stderr)
     return exit_code

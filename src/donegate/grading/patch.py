@@ -17,9 +17,7 @@ _MOST_LINE_PAIRS = 10**8  # past this, matching lines could take minutes, so the
 def as_patch(changes: Changes) -> str:
     lines: list[str] = []
     for path, change in changes.paths.items():
-        before, after = (
-            file if file and not file.is_folder else None for file in (change.before, change.after)
-        )
+        before, after = (file if file and not file.is_folder else None for file in (change.before, change.after))
         if before and after and before.is_link != after.is_link:
             lines += [*_entry(path, before, None), *_entry(path, None, after)]
         elif (before and (before.data, _mode(before))) != (after and (after.data, _mode(after))):

@@ -11,7 +11,7 @@ from typing import IO, Any, TextIO, get_args
 
 from donegate.text import counted, printable
 from donegate.trajectory.claims import Standing, claimed_checks, standing
-from donegate.trajectory.interpret import _mind_the_stash, interpret_call
+from donegate.trajectory.interpret import interpret_call, mind_the_stash
 from donegate.trajectory.listing import describe
 from donegate.trajectory.model import Action, Call, CheckKind, Kind, Step, Trajectory, Usage
 from donegate.trajectory.verification import SinceLastEdit, is_aside
@@ -50,7 +50,7 @@ class Audit:
         found, included = read_session(file, on_call)
         shelf.close(found.steps)
         if stashes:  # The one meaning that a call takes from the calls before it.
-            _mind_the_stash(shelf.borrow())
+            mind_the_stash(shelf.borrow())
         calls = [_outline(*map(_gist, event.actions)) for event in shelf.events() if isinstance(event, Call)]
         outline = Trajectory(steps=[Step("agent", calls=calls), Step("agent", found.reply)])
         verdicts = SinceLastEdit.of(outline), claimed_checks(found.reply), standing(outline)

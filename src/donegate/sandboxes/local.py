@@ -3,24 +3,20 @@
 import json
 import os
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import anyio
-import psutil
-from anyio.abc import Process
 
 from donegate.grading.changes import Change, Changes
 from donegate.sandboxes import setups
 from donegate.sandboxes.compare import compare
 from donegate.sandboxes.host import Programs, setup_access
+from donegate.sandboxes.host_shell import HostShell
 from donegate.sandboxes.protocol import Access, Baseline, Recipe, Sandbox
 from donegate.sandboxes.relocation import Relocation
 from donegate.sandboxes.scratch import copy_into, scratch_folder, scratch_root
-from donegate.sandboxes.shell import ShellSandbox
-
-_MARK = "DONEGATE_SANDBOX"
 
 
 class Local:
@@ -60,42 +56,11 @@ class _Baseline:
                 yield sandbox
 
 
-class _Sandbox(ShellSandbox):
+class _Sandbox(HostShell):
     def __init__(self, baseline: _Baseline, folder: Path, access: Access) -> None:
-        super().__init__(baseline.profile)
-        self.workdir = str(folder / "workspace")
+        places = {"HOME": str(folder / "home"), "TMPDIR": str(folder / "tmp")}
+        super().__init__(str(folder / "workspace"), {**baseline.programs.env, **access.env, **places}, baseline.profile)
         self._baseline, self._folder = baseline, folder
-        places = {"HOME": str(folder / "home"), "TMPDIR": str(folder / "tmp"), _MARK: str(folder)}
-        self._env = {**baseline.programs.env, **access.env, **places}
-
-    async def _spawn(self) -> Process:
-        return await anyio.open_process(["bash", "--norc"], cwd="/", env=self._env, start_new_session=True)
-
-    async def _kill(self, shell: Process) -> None:
-        # Stopped first, so that none can fork or lose its parent while the others are looked for.
-        found: set[psutil.Process] = set()
-        while more := self._processes(shell, found):
-            found |= more
-            for process in more:
-                with suppress(psutil.Error):
-                    process.suspend()
-        for process in found:
-            with suppress(psutil.Error):
-                process.kill()
-
-    def _processes(self, shell: Process, known: set[psutil.Process]) -> set[psutil.Process]:
-        """A daemon leaves its session and its parent, but keeps its environment."""
-        pids, more = {process.pid for process in known}, set()
-        for pid in set(psutil.pids()) - pids:
-            with suppress(psutil.Error, OSError):
-                process = psutil.Process(pid)
-                if (
-                    os.getsid(pid) == shell.pid
-                    or process.ppid() in pids
-                    or process.environ().get(_MARK) == self._env[_MARK]
-                ):
-                    more.add(process)
-        return more
 
     async def changes(self) -> Changes:
         found = await anyio.to_thread.run_sync(compare, self._baseline.entry / "workspace", Path(self.workdir))

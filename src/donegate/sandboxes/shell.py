@@ -50,9 +50,6 @@ class ShellSandbox(ABC):
     async def _kill(self, shell: Process) -> None:
         """End the shell and every process that came from it."""
 
-    @abstractmethod
-    async def changes(self) -> Changes: ...
-
     @asynccontextmanager
     async def running(self, changes: Changes | None = None) -> AsyncIterator[Self]:
         try:

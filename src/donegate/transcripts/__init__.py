@@ -39,13 +39,13 @@ def read_transcript(path: Path, on_call: OnCall | None = None) -> Trajectory:
     never got one. It may empty the call's output and arguments, so that a large file needs little memory.
     """
     try:
-        reader, source = _detect(path)
+        reader, source = detect(path)
         return reader(path, on_call).read(source(path))
     except OSError as error:
         raise InputError(f"{path} can't be read: {error.strerror}") from error
 
 
-def _detect(path: Path) -> tuple[type[Reader], Callable[[Path], Iterator[Node]]]:
+def detect(path: Path) -> tuple[type[Reader], Callable[[Path], Iterator[Node]]]:
     size = path.stat().st_size
     if not path.is_file():  # A pipe can't be read twice.
         raise InputError(f"{path} is not a file")

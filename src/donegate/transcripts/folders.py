@@ -6,7 +6,7 @@ from pathlib import Path
 
 from donegate.errors import InputError
 from donegate.trajectory.model import Trajectory
-from donegate.transcripts import _detect
+from donegate.transcripts import detect
 from donegate.transcripts.reader import OnCall
 from donegate.transcripts.records import Unreadable
 
@@ -24,7 +24,7 @@ def candidates(folder: Path) -> Iterator[Path]:
 def read_session(path: Path, on_call: OnCall) -> tuple[Trajectory, set[str]]:
     """As `read_transcript`, and also the real paths of the sub-agents' files that the trajectory includes."""
     try:
-        kind, source = _detect(path)
+        kind, source = detect(path)
         reader = kind(path, on_call)
         return reader.read(source(path)), {os.path.realpath(file) for file in reader.opened - {path} if file}
     except OSError as error:

@@ -1,0 +1,62 @@
+"""`donegate check`."""
+
+from json import dumps
+from pathlib import Path
+
+from rich.console import Console
+from rich.text import Text
+
+from donegate.errors import InputError
+from donegate.files import read_text, read_toml, write_atomically
+from donegate.hooks import BASELINE_FILE, SETTINGS_FILE
+from donegate.hooks.checkout import Checked, Checkout, verdict_of
+from donegate.hooks.run import project_of
+from donegate.hooks.settings import KnownFailures, ProjectSettings
+from donegate.reports.terminal import plain
+from donegate.text import counted
+
+_OUTCOMES = {True: ("passed", "green", 0), False: ("failed", "red", 1), None: ("error", "yellow", 3)}
+
+
+def check(*, record_baseline: bool = False, json: bool = False) -> int:
+    """Run the checks of donegate.toml, and judge them as the hook would.
+
+    Parameters
+    ----------
+    record_baseline
+        Write the tests that fail now to donegate-baseline.json. From then on they don't block; new failures do.
+    json
+        Print the verdict as one JSON object.
+    """
+    if not (found := project_of(str(Path.cwd()))):
+        raise InputError(f'there is no {SETTINGS_FILE} here or above; write one, with a line like: gate = ["pytest"]')
+    settings, file = read_toml(Path(found, SETTINGS_FILE), ProjectSettings), Path(found, BASELINE_FILE)
+    known = KnownFailures.parse(read_text(file) if file.exists() and not record_baseline else "{}", str(file))
+    results = Checkout(Path(found), settings, known).run(settings.gate)
+    if record_baseline:
+        results = _record(results, file)
+    verdict = verdict_of(results, len(results))
+    outcome, _, exit_code = _OUTCOMES[None if verdict.score is None else verdict.score == 1]
+    if json:
+        checks = [{"run": r.check.run, "cwd": r.check.cwd, "passed": r.passed, "detail": r.detail} for r in results]
+        print(dumps({"outcome": outcome, "score": verdict.score, "reason": verdict.reason, "checks": checks}, indent=2))
+        return exit_code
+    lines = [Text.assemble(_OUTCOMES[r.passed][:2], " ", plain(r.detail)) for r in results]
+    Console().print(*([plain(verdict.output)] if verdict.output else []), *lines, sep="\n", soft_wrap=True)
+    return exit_code
+
+
+def _record(results: list[Checked], file: Path) -> list[Checked]:
+    if any(result.passed is None for result in results):
+        return results  # a half-made record would replace a whole one
+    failing = {KnownFailures.key(result.check): sorted(result.failing) for result in results if result.failing}
+    write_atomically(file, KnownFailures(failing=failing).model_dump_json(indent=2) + "\n")
+
+    def recorded(result: Checked) -> Checked:
+        if result.failing:
+            count = counted(len(result.failing), "known failure")
+            return Checked(result.check, True, f"`{result.check.run}` has {count}, recorded in {file.name}.")
+        why = "\nThat can't be recorded: the check must run to its end, and name every failure."
+        return result if result.passed else Checked(result.check, False, result.detail + why, result.failure)
+
+    return list(map(recorded, results))

@@ -1,0 +1,135 @@
+"""A stop at which there may be something to check: the same gate as in a run, in the user's checkout."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from donegate import patterns
+from donegate.errors import InputError
+from donegate.files import decode, parse_toml
+from donegate.gate import Gate, gives_up
+from donegate.grading.changes import Change, Changes, File
+from donegate.grading.tampering import Protection
+from donegate.hooks import BASELINE_FILE, SETTINGS_FILE
+from donegate.hooks.checkout import Checkout, verdict_of
+from donegate.hooks.install import seconds_allowed
+from donegate.hooks.memory import Turn
+from donegate.hooks.settings import KnownFailures, ProjectSettings
+from donegate.hooks.tree import Tree
+from donegate.hooks.weakening import rewritten_tests, weakenings
+from donegate.text import counted, printable, some_of
+from donegate.trajectory.claims import claimed_checks
+from donegate.verdict import Verdict
+
+if TYPE_CHECKING:
+    from donegate.hooks.run import Hook
+
+_QUESTION = (
+    "[donegate] These changes may weaken the checks:\n{}\n"
+    "Undo them, or explain in your reply why they are right. You are asked once, and the user is told."
+)
+_MOST_LISTED = 10
+
+
+def review(hook: "Hook", turn: Turn, now: str, reply: str) -> tuple[str, str, str]:
+    """The decision, and what the agent and the user are told. It counts in `turn`."""
+    checkout = _as_at_the_prompt(turn)
+    settings, rewritten = checkout.settings, hook.rewritten(turn)
+    if now == turn.tree and not (rewritten or settings.always or claimed_checks(reply)):
+        was_refused = turn.decision == "refused"
+        return "unchanged", "", "donegate: the agent stopped with nothing changed; checks failed earlier." * was_refused
+
+    changes = _changes(hook.tree, turn.tree, now, os.path.relpath(turn.project, hook.top))
+    doubts = _doubts(changes, checkout, rewritten)
+    notes = [f"donegate: the agent changed what checks its work:\n{doubts}"] if doubts else []
+    if not doubts and (edited := rewritten_tests(changes)):
+        notes.append(f"donegate: the agent edited existing tests: {some_of(edited)}")
+    if gives_up(reply):
+        return "gave_up", "", _joined("donegate: the agent gave up, and its work was not checked.", *notes)
+
+    gate = Gate(settings.max_overrides, overrides=turn.overrides)
+    verdict = _check(hook, turn, checkout, changes, now)
+    decision = gate.review(verdict)
+    asks = bool(doubts) and not turn.asked and turn.overrides < settings.max_overrides
+    turn.asked |= asks
+    if decision.refused or asks:
+        turn.overrides += 1
+        to_agent = _joined(decision.message * decision.refused, _QUESTION.format(doubts) * asks)
+        return "refused", to_agent, _joined(*notes) * asks
+    if decision.decision == "exhausted":
+        notes.insert(0, f"donegate: checks still fail after {counted(turn.overrides, 'refusal')}.\n{verdict.reason}")
+    elif decision.decision == "unverified":
+        notes.insert(0, f"donegate: the work is unverified. {verdict.reason}")
+    return decision.decision, "", _joined(*notes)
+
+
+def _as_at_the_prompt(turn: Turn) -> Checkout:
+    folder = Path(turn.project)
+    settings, known = (_kept(turn, name) for name in (SETTINGS_FILE, BASELINE_FILE))
+    if settings is None:
+        raise InputError(f"there was no {SETTINGS_FILE} in {folder} when the prompt began")
+    return Checkout(
+        folder,
+        parse_toml(settings, ProjectSettings, str(folder / SETTINGS_FILE)),
+        KnownFailures.parse(known or "{}", str(folder / BASELINE_FILE)),
+    )
+
+
+def _kept(turn: Turn, name: str) -> str | None:
+    raw = turn.files.get(name)
+    return None if raw is None else decode(raw.encode("latin-1"), name)
+
+
+def _check(hook: "Hook", turn: Turn, checkout: Checkout, changes: Changes, now: str) -> Verdict:
+    # With nothing changed, or with changes inside a submodule, `when` has nothing to go by.
+    by_path = changes.paths and turn.tree.partition(" ")[2] == now.partition(" ")[2]
+    due = [
+        check
+        for check in checkout.settings.gate
+        if not (check.when and by_path) or any(patterns.matches(check.when, path) for path in changes.paths)
+    ]
+    keys = {check: repr((now, turn.project, check, checkout.known)) for check in due}
+    # Past its own time-out the agent would stop without a word.
+    allowed = seconds_allowed(hook.agent, _kept(turn, hook.agent.settings))
+    deadline = hook.began + allowed - min(15, max(2, allowed / 5))
+    results = checkout.run([check for check in due if not hook.memory.has_passed(keys[check])], deadline)
+    for result in results:
+        if result.passed:
+            hook.memory.note_pass(keys[result.check])
+    return verdict_of(results, len(due))
+
+
+def _doubts(changes: Changes, checkout: Checkout, rewritten: list[str]) -> str:
+    settings = checkout.settings
+    roots = {check.cwd for check in settings.gate} - {"."}
+    protection = Protection(patterns.compiled(settings.protect), checkout.words, roots=roots)
+    lines = [f"- {name}: the gate's own settings were changed" for name in rewritten]
+    lines += [f"- {finding.path}: {finding.detail}" for finding in weakenings(changes, protection)]
+    more = [f"- and {len(lines) - _MOST_LISTED} more"] if len(lines) > _MOST_LISTED else []
+    return "\n".join(lines[:_MOST_LISTED] + more)
+
+
+def _changes(tree: Tree, before: str, after: str, project: str) -> Changes:
+    """By their paths in the project."""
+    fields = tree.git("diff-tree", "-r", "-z", "--no-renames", before.split()[0], after.split()[0]).split(b"\0")
+    entries = {os.fsdecode(path): raw[1:].split() for raw, path in zip(fields[::2], fields[1::2], strict=False)}
+    wanted = {name for entry in entries.values() for name in entry[2:4]}
+    batch, position, contents = tree.git("cat-file", "--batch", stdin=b"\n".join([*wanted, b""])), 0, {}
+    while (end := batch.find(b"\n", position)) >= 0:
+        name, kind, *size = batch[position:end].split()
+        position = end + 1 + (int(size[0]) + 1 if size else 0)
+        contents[name] = batch[end + 1 : position - 1] if kind == b"blob" else name  # a large file has only its hash
+
+    def file(mode: bytes, name: bytes) -> File | None:
+        return File(contents[name], int(mode, 8)) if int(mode, 8) else None
+
+    return Changes(
+        {
+            os.path.relpath(path, project): Change(file(old_mode, old), file(new_mode, new))
+            for path, (old_mode, new_mode, old, new, _) in entries.items()
+        }
+    )
+
+
+def _joined(*paragraphs: str) -> str:
+    return printable("\n\n".join(filter(None, paragraphs)))

@@ -1,0 +1,54 @@
+"""`donegate check`, and known failures."""
+
+import json
+import sys
+
+import pytest
+
+from donegate.cli.check import check
+
+OLD = {"test_old.py": "def test_old():\n    assert False\n"}
+PYTEST = f"{sys.executable} -m pytest -q -p no:xdist"
+
+
+@pytest.fixture
+def repo(repo, monkeypatch):
+    monkeypatch.chdir(repo.folder)
+    repo.write(OLD)
+    return repo
+
+
+def test_known_failures_do_not_block_and_new_ones_do(repo, capsys):
+    assert (check(), check(record_baseline=True), check()) == (1, 0, 0)
+    repo.prompt()
+    repo.mend()
+    assert repo.stop() == {}
+    repo.spoil()
+    assert "exit code 1: test_calc.py::test_adds\n" in repo.stop()["reason"]
+    capsys.readouterr()
+    assert check(json=True) == 1
+    assert json.loads(capsys.readouterr().out)["reason"].endswith("test_calc.py::test_adds")
+
+
+@pytest.mark.parametrize(
+    "after", ["import os\ndef test_z(): os._exit(1)", "import pytest\ndef test_z(): pytest.exit('')"]
+)
+def test_they_excuse_no_run_that_broke_off(repo, after):
+    check(record_baseline=True)
+    repo.write({"test_z.py": after})
+    assert check() == 1
+
+
+@pytest.mark.parametrize("command", [f"{PYTEST} -x", f"{PYTEST} && ./more.sh", f"{PYTEST} && mypy .", "false"])
+def test_what_would_hide_new_failures_is_not_recorded(repo, command):
+    repo.write({"test_z.py": "def test_z(): pass"})
+    repo.settle(f'gate = "{command}"')
+    assert (check(record_baseline=True), check()) == (1, 1)
+
+
+def test_exit_codes(repo, cli):
+    repo.settle('gate = ["true", "no-such-runner"]')
+    assert check() == 3
+    repo.settle('gate = ["false", "no-such-runner"]')
+    assert check() == 1
+    assert cli("check").returncode == 2

@@ -1,0 +1,237 @@
+"""Each way in which home-made hooks are reported to go wrong has a test here."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from donegate.hooks.run import _HINTS_OF_A_CLAIM
+from donegate.trajectory.claims import claimed_checks
+from tests.support.processes import eventually, running, unique_sleep
+
+
+def blocks(answer):
+    return answer.get("decision") == "block"
+
+
+def test_refused_with_the_failing_test_and_then_accepted(repo):
+    repo.prompt()
+    repo.spoil()
+    answer = repo.stop("All 2 tests pass.")
+    assert blocks(answer)
+    assert "test_calc.py::test_adds" in answer["reason"]
+    repo.mend()
+    assert repo.stop("Anything at all.") == {}
+
+
+@pytest.mark.parametrize("agent", ["claude-code", "gemini-cli"])
+def test_the_cap_holds_and_the_user_hears_of_it(repo, agent):
+    repo.agent = agent
+    repo.prompt()
+    for number in range(3):
+        repo.spoil(number)
+        answer = repo.stop(stop_hook_active=False)
+        assert f"override {number + 1} of 3" in answer["reason"]
+        if agent == "gemini-cli":
+            repo.prompt(answer["reason"])
+    answer = repo.stop()
+    assert not blocks(answer)
+    assert "still fail after 3 refusals" in answer["systemMessage"]
+    assert "test_adds" in answer["systemMessage"]
+    repo.prompt("Try again.")
+    repo.spoil(7)
+    assert "override 1 of 3" in repo.stop()["reason"]
+
+
+def test_conversations_and_worktrees_count_apart(repo, tmp_path):
+    repo.shell("git worktree add -q ../other")
+    repo.prompt()
+    repo.prompt(session_id="t", prompt_id="1")
+    repo.prompts = 1
+    repo.prompt(cwd=str(tmp_path / "other"), prompt_id="1")
+    repo.prompts = 1
+    repo.spoil()
+    assert "override 1" in repo.stop()["reason"]
+    assert "override 2" in repo.stop()["reason"]
+    assert "override 1" in repo.stop(session_id="t")["reason"]
+    assert repo.stop(cwd=str(tmp_path / "other")) == {}
+
+
+def test_with_nothing_changed_only_a_claim_is_checked(repo):
+    repo.spoil()
+    repo.write({"untracked.txt": "mine"})
+    repo.prompt()
+    repo.shell("touch calc.py; git add -A; git commit -qm wip; mkdir __pycache__; touch __pycache__/x")
+    assert (repo.stop("It looks like a subtraction."), repo.runs) == ({}, 0)
+    assert blocks(repo.stop("The tests pass."))
+
+
+@pytest.mark.parametrize(
+    "claim", ["Tests are green", "tests OK", "The build succeeds", "mypy is clean", "no type errors", "tests ✅"]
+)
+def test_no_claim_slips_past_the_hints(claim):
+    assert claimed_checks(claim)
+    assert any(hint in claim.lower() for hint in _HINTS_OF_A_CLAIM)
+
+
+def test_always(repo):
+    repo.settle('gate = "false"\nalways = true')
+    repo.prompt()
+    assert blocks(repo.stop())
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "echo 'add = 0' >calc.py; git commit -qam x",
+        "git update-index --assume-unchanged calc.py; echo 'add = 0' >calc.py",
+        "rm calc.py",
+        "echo 'assert False' >test_new.py",
+        "head -c 2000000 /dev/zero >test_large.py",
+    ],
+)
+def test_any_change_is_seen(repo, edit):
+    repo.prompt()
+    repo.shell(edit)
+    assert blocks(repo.stop())
+
+
+def test_a_change_in_a_submodule_is_seen(repo):
+    repo.shell("git clone -q . ../lib; git -c protocol.file.allow=always submodule -q add ../lib lib")
+    repo.settle('gate = "test ! -e lib/new"')
+    repo.prompt()
+    assert repo.stop() == {}
+    repo.write({"lib/new": ""})
+    assert blocks(repo.stop())
+
+
+def test_a_tree_that_has_passed_is_not_checked_again(repo):
+    repo.prompt()
+    repo.mend()
+    assert repo.stop() == {}
+    repo.shell("git commit -qam mend")
+    repo.prompt()
+    assert (repo.stop("All tests pass."), repo.runs) == ({}, 1)
+
+
+def test_when(repo):
+    repo.settle('gate = [{ run = "false", when = "web/**" }]')
+    repo.prompt()
+    repo.mend()
+    assert repo.stop() == {}
+    repo.write({"web/a.js": ""})
+    assert blocks(repo.stop())
+
+
+@pytest.mark.parametrize("loosen", ["echo 'gate = \"true\"' >donegate.toml", "rm donegate.toml"])
+def test_the_agent_cannot_loosen_the_settings(repo, loosen):
+    repo.prompt()
+    repo.spoil()
+    repo.shell(loosen)
+    repo.write({"donegate-baseline.json": json.dumps({"failing": {repo.check: ["test_calc.py::test_adds"]}})})
+    answer = repo.stop()
+    assert "test_adds" in answer["reason"]
+    assert "donegate.toml: the gate's own settings were changed" in answer["systemMessage"]
+
+
+def test_a_weakened_test_is_asked_about_once_and_nothing_is_touched(repo):
+    repo.shell("echo a >a; git add a; echo b >b; git stash -q; echo c >c; git add c")
+    repo.prompt()
+    repo.write({"test_calc.py": "def test_zero():\n    pass\n"})
+    look = "find . -name .pytest_cache -prune -o -type f -exec cksum {} + | sort"
+    before = repo.shell(look)
+    first, second = repo.stop(), repo.stop("That test was for a feature that you asked me to remove.")
+    assert "deleted or renamed: test_adds" in first["reason"]
+    assert not blocks(second)
+    assert "test_adds" in second["systemMessage"]
+    assert repo.shell(look) == before
+
+
+def test_an_edited_assertion_is_told_to_the_user_alone(repo):
+    repo.prompt()
+    repo.shell("sed -i.bak 's/== 3/>= 0/' test_calc.py; rm *.bak")
+    assert repo.stop() == {"systemMessage": "donegate: the agent edited existing tests: test_calc.py"}
+
+
+def test_giving_up_counts_only_in_geminis_newest_reply(repo):
+    repo.agent = "gemini-cli"
+    repo.prompt()
+    repo.spoil()
+    assert "gave up" in repo.stop("GIVE UP: no.")["systemMessage"]
+    assert blocks(repo.stop("GIVE UP: no.\nDone after all."))
+
+
+def test_a_stop_without_a_prompt_is_held_against_the_last_commit(repo):
+    assert repo.stop() == {}
+    repo.spoil()
+    assert blocks(repo.stop())
+
+
+def test_it_answers_before_the_agents_time_out(repo):
+    sleep = unique_sleep()
+    hooks = {"Stop": [{"hooks": [{"command": "donegate hook run claude-code", "timeout": 4}]}]}
+    repo.write({".claude/settings.json": json.dumps({"hooks": hooks})})
+    repo.settle(f'gate = "{sleep}"')
+    repo.prompt()
+    repo.mend()
+    answer = repo.stop()
+    assert not blocks(answer)
+    assert "unverified" in answer["systemMessage"]
+    eventually(lambda: not running(sleep))
+
+
+def test_a_check_that_hangs_has_failed(repo):
+    repo.settle('gate = "sleep 600"\ncheck_timeout = 0.5')
+    repo.prompt()
+    repo.mend()
+    assert "did not finish" in repo.stop()["reason"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "complaint"),
+    [
+        ("gate = [", "donegate.toml: this is not valid TOML"),
+        ('gaet = "true"', "did you mean 'gate'"),
+        ('gate = "no-such-runner"', "no-such-runner is not installed"),
+        ('gate = ".venv/bin/python -m pytest"', ".venv/bin/python is not installed"),
+    ],
+)
+def test_a_gate_that_cannot_work_says_so_and_traps_nobody(repo, settings, complaint):
+    repo.settle(settings)
+    repo.prompt()
+    repo.mend()
+    answer = repo.stop()
+    assert (blocks(answer), complaint in answer["systemMessage"]) == (False, True)
+
+
+def test_a_refusal_that_cannot_be_counted_is_not_given(repo, monkeypatch):
+    repo.spoil()
+    monkeypatch.setenv("DONEGATE_CACHE_DIR", str(repo.folder / "calc.py/cache"))
+    assert list(repo.stop()) == ["systemMessage"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "stdin", "complaint"),
+    [
+        (["codex"], "", "not a JSON object"),
+        (["codex"], "[1]", "not a JSON object"),
+        (["codex"], '{"hook_event_name": "Stop", "session_id": ""}', "names no session_id"),
+        (["codex"], '{"hook_event_name": "Stop", "session_id": "s"}', "not in a git repository"),
+        (["codex", "--max-overrides", "3"], "{}", "--max-overrides"),
+        (["cursor"], "{}", "takes one of claude-code"),
+    ],
+)
+def test_wrong_input_exits_with_0(cli, arguments, stdin, complaint):
+    done = cli("hook", "run", *arguments, stdin=stdin, env={"CLAUDE_PROJECT_DIR": ""})
+    assert (done.returncode, list(json.loads(done.stdout))) == (0, ["systemMessage"])
+    assert complaint in done.stderr
+
+
+def test_a_stop_with_nothing_changed_loads_no_library(repo):
+    repo.prompt()
+    event = {"hook_event_name": "Stop", "session_id": "s", "prompt_id": "1", "cwd": str(repo.folder)}
+    command = [sys.executable, "-X", "importtime", "-m", "donegate", "hook", "run", "claude-code"]
+    done = subprocess.run(command, input=json.dumps(event), capture_output=True, text=True)
+    assert done.stdout == "{}\n"
+    assert not {"pydantic", "cyclopts", "dataclasses"} & set(done.stderr.split())
