@@ -26,6 +26,11 @@ class Outage(DonegateError):
 
     cause = "other"
 
+    @property
+    def ends_the_run(self) -> bool:
+        """Every later trial would end the same way."""
+        return False
+
 
 class SetupError(Outage):
     """A task's `setup` failed."""
@@ -39,14 +44,27 @@ class SandboxError(Outage):
     cause = "sandbox"
 
 
+class DesktopError(Outage):
+    """A desktop could not be reached, or did not do as it was asked."""
+
+    cause = "desktop"
+
+
+class DeadDesktop(DesktopError):
+    """It failed its probe, as it would for every later trial."""
+
+    @property
+    def ends_the_run(self) -> bool:
+        return True
+
+
 class ModelError(Outage):
     """The model's API could not be reached, or kept refusing."""
 
     cause = "model"
 
     @property
-    def is_quota(self) -> bool:
-        """Waiting a minute won't help, and every later trial would end the same way."""
+    def ends_the_run(self) -> bool:
         return any(words in str(self).lower() for words in _QUOTA_WORDS)
 
 

@@ -38,11 +38,9 @@ class OutOfSteps(DonegateError):
 
 
 @dataclass
-class Environment:
-    """The agent's side of a trial: where it works, and the record of what it does."""
+class Budget:
+    """The record of what an agent does, and the steps that it may take."""
 
-    sandbox: Sandbox
-    """Raw access. What is done through it is not recorded and costs no step."""
     trajectory: Trajectory
     max_steps: int
     _step_began: float = field(default=0, init=False)
@@ -59,6 +57,14 @@ class Environment:
         self.trajectory.steps.append(step := Step("agent"))
         self._step_began = time.monotonic()
         return step
+
+
+@dataclass
+class Environment(Budget):
+    """The agent's side of a trial in a sandbox."""
+
+    sandbox: Sandbox
+    """Raw access. What is done through it is not recorded and costs no step."""
 
     async def run(self, command: str, *, timeout: float | None = None, step: Step | None = None) -> Completed:
         """Run a shell command and record it, as a step of its own or as part of `step`."""

@@ -96,7 +96,7 @@ class Runner:
             trial = Trial(assignment, number, self.settings, self.run.fresh_folder(assignment.task.name, number))
             trial.trajectory.version = (self.run.manifest.program or {}).get("version", "unknown")
             await trial.run(baselines.get)
-            self.out_of_quota |= isinstance(trial.outage, ModelError) and trial.outage.is_quota
+            self.out_of_quota |= isinstance(trial.outage, ModelError) and trial.outage.ends_the_run
             if self.out_of_quota or retry == self.settings.retries or not isinstance(trial.outage, ProgramModelError):
                 break
             await anyio.sleep(min(300, _FIRST_PAUSE * 4**retry))

@@ -44,7 +44,7 @@ class Trial:
             started = time.monotonic()
             async with baseline.open(self._assignment.access) as sandbox:
                 self.trajectory.workdir = sandbox.workdir
-                environment = Environment(sandbox, self.trajectory, self._settings.max_steps)
+                environment = Environment(self.trajectory, self._settings.max_steps, sandbox)
                 await self._loop(
                     Judge(self._assignment, baseline, environment, self._folder, self._settings.check_network)
                 )

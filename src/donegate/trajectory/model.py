@@ -40,6 +40,8 @@ class Call:
     """Where the command ran, if not in the workspace's top folder."""
     started: float | None = None
     """In seconds since 1970, and never later than the true start."""
+    screenshot: str | None = None
+    """The screen after the call: a PNG's path, relative to the trajectory's file."""
     actions: list[Action] = field(default_factory=list)
     """Filled in by `interpret`."""
 
@@ -71,6 +73,10 @@ class Usage:
             sum(costs) if costs else None,
         )
 
+    def __sub__(self, other: "Usage") -> "Usage":
+        cost = other.cost_usd and -other.cost_usd
+        return self + Usage(-other.input_tokens, -other.output_tokens, -other.cached_tokens, cost)
+
 
 @dataclass
 class Step:
@@ -78,6 +84,8 @@ class Step:
     message: str = ""
     calls: list[Call] = field(default_factory=list)
     usage: Usage = Usage()
+    screenshot: str | None = None
+    """The screen that came with a user's message."""
 
 
 @dataclass

@@ -1,0 +1,1 @@
+"""Agents that drive a desktop, one action at a time."""
