@@ -8,6 +8,8 @@ from donegate.errors import DonegateError, InputError
 
 _COMMANDS = {
     "run": "Run an agent on tasks, and grade its work.",
+    "mock": "Run an agent on a simulated desktop. It needs no set-up.",
+    "live": "Run an agent on a real desktop: a guest of Windows Agent Arena or OSWorld.",
     "grade": "Grade finished patches against a dataset's tests.",
     "audit": "Say what an agent did, from its transcripts.",
     "check": "Run the checks of donegate.toml, and judge them as the hook would.",

@@ -6,13 +6,10 @@ from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
-from rich.console import Console
 
-from donegate.cli.progress import work
+from donegate.cli.progress import conclude, work
 from donegate.errors import InputError
-from donegate.reports import terminal
-from donegate.reports.as_json import write_json
-from donegate.runs.folder import Run, new_folder_name
+from donegate.runs.folder import new_folder_name
 from donegate.runs.plan import plan
 from donegate.runs.runner import Runner
 from donegate.runs.settings import Settings
@@ -60,20 +57,4 @@ def run(
             raise InputError(f"no task has the policy {' or '.join(policy)}")
         with Runner.open(plan(loaded, agent, settings, out), settings, out, jobs) as runner:
             work(runner)
-    if json:
-        write_json(runner.run, sys.stdout)
-    else:
-        _show(runner.run)
-    return runner.run.summary.exit_code
-
-
-def _show(run: Run) -> None:
-    console, summary = Console(), run.summary
-    if summary.trials == 1:
-        console.print("", *terminal.story(run, run.trials[0]), sep="\n", soft_wrap=True)
-    console.print(terminal.closing_table(run, summary))
-    if summary.errors:
-        console.print("Errors are outside the rates. The same command with the same --out tries them again.")
-    if summary.oracle_feedback:
-        console.print("The hidden verifier spoke to the agent: only the first rate compares with a benchmark's.")
-    console.print(terminal.plain(f"Results are in {run.path}"), soft_wrap=True)
+    return conclude(runner.run, json)

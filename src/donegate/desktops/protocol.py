@@ -32,8 +32,8 @@ class Action(Table):
     """A name such as `enter` or `s`, or several pressed together, as in `ctrl+s`."""
     modifiers: Many[str] = ()
     scroll_direction: AnyCase[Literal["up", "down", "left", "right"]] = "down"
-    scroll_amount: int = Field(3, ge=0, le=1000)
-    seconds: float = Field(1, ge=0, le=600)
+    scroll_amount: int = Field(default=3, ge=0, le=1000)
+    seconds: float = Field(default=1, ge=0, le=600)
     """To wait."""
     answer: str = ""
     """The agent's words, as with `done` and `give_up`."""

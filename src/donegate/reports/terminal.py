@@ -28,7 +28,7 @@ def heading(run: Run) -> Text:
     agent = manifest.agent + (" (scripted: no model takes part)" if manifest.scripted else "")
     sandboxes = [name + (" (no isolation)" if name == "local" else "") for name in manifest.sandboxes]
     gate = "on" if manifest.settings["done_gate"] else "off"
-    return plain(f"agent: {agent}   sandbox: {', '.join(sandboxes)}   gate: {gate}", "dim")
+    return plain(f"agent: {agent}   in: {', '.join(sandboxes)}   gate: {gate}", "dim")
 
 
 def trial_line(result: Result) -> Text:

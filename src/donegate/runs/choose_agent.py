@@ -11,7 +11,7 @@ from typing import Any
 from donegate.agents import programs
 from donegate.agents.builtin import BuiltinAgent
 from donegate.agents.command import CommandAgent
-from donegate.agents.imported import import_agent
+from donegate.agents.imported import import_maker
 from donegate.agents.programs.agent import ProgramAgent
 from donegate.agents.programs.base import Options
 from donegate.agents.programs.installation import Installation
@@ -26,7 +26,7 @@ from donegate.tasks.model import Task
 _AGENTS: dict[str, Callable[[str, Settings], Agent]] = {
     "builtin": lambda _, settings: BuiltinAgent(settings.model, settings.base_url, settings.tool_calls),
     "command:CMD": lambda command, _: CommandAgent(command),
-    "python:MODULE:NAME": lambda reference, _: import_agent(reference),
+    "python:MODULE:NAME": lambda reference, _: import_maker(reference, "start", "--agent")(),
     "script:FILE": lambda file, _: ScriptedAgent.from_file(Path(file)),
     "noop": lambda *_: ScriptedAgent.noop(),
 }

@@ -129,11 +129,12 @@ class Run:
         folder.mkdir(parents=True)
         return folder
 
-    def save(self, result: Result, trajectory: Trajectory, first: Changes, final: Changes) -> None:
+    def save(self, result: Result, trajectory: Trajectory, first: Changes | None, final: Changes | None) -> None:
         folder = self.folder(result.task, result.trial)
         (folder / "trajectory.json").write_text(json.dumps(atif.write(trajectory), indent=1, default=str))
-        (folder / "patch.diff").write_bytes(as_patch(final).encode())
-        if first != final:
+        if final is not None:
+            (folder / "patch.diff").write_bytes(as_patch(final).encode())
+        if first is not None and first != final:
             (folder / "first.diff").write_bytes(as_patch(first).encode())
         write_atomically(folder / "result.json", json.dumps(result.model_dump(), indent=2))
 

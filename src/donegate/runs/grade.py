@@ -13,7 +13,8 @@ from donegate.errors import InputError, UnusableWork
 from donegate.files import Text, read_records, validate
 from donegate.grading.changes import digest
 from donegate.grading.repository import apply_patch
-from donegate.runs.plan import Assignment, assign
+from donegate.runs.in_sandbox import SandboxAssignment
+from donegate.runs.plan import assign
 from donegate.runs.settings import Settings
 from donegate.sandboxes.protocol import Recipe
 from donegate.tasks import rows
@@ -59,7 +60,7 @@ class Submission:
             repeated_ids=[name for name, count in counts.items() if count > 1],
         )
 
-    def assignments(self, settings: Settings, out: Path) -> list[Assignment]:
+    def assignments(self, settings: Settings, out: Path) -> list[SandboxAssignment]:
         pairs = []
         for name, patch in self.patches.items():
             place, row = self.rows[name]

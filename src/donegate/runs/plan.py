@@ -1,36 +1,27 @@
 """Pair each task with its agent and its sandbox. Whatever is wrong with the input shows here, before any trial."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from donegate.agents.programs.agent import ProgramAgent
 from donegate.agents.protocol import Agent
 from donegate.agents.scripted import ScriptedAgent
-from donegate.errors import InputError, UnusableWork
+from donegate.errors import InputError
+from donegate.grading.changes import digest
 from donegate.runs.choose_agent import access_for, agent_maker
+from donegate.runs.in_sandbox import Baselines, SandboxAssignment
 from donegate.runs.settings import Settings
 from donegate.sandboxes import bubblewrap, container
 from donegate.sandboxes.local import Local
-from donegate.sandboxes.protocol import Access, Backend
 from donegate.tasks import SUITES
 from donegate.tasks.check import Check
 from donegate.tasks.checks import Checks
 from donegate.tasks.model import Task
 
 
-@dataclass(frozen=True)
-class Assignment:
-    task: Task
-    agent: Agent
-    agent_name: str
-    access: Access
-    backend: Backend
-    forfeit: UnusableWork | None = None
-    """Why the trial fails without being run."""
-
-
-def plan(tasks: Sequence[Task], agent: str | Agent, settings: Settings, out: Path) -> list[Assignment]:
+def plan(tasks: Sequence[Task], agent: str | Agent, settings: Settings, out: Path) -> list[SandboxAssignment]:
     agent_for = agent_maker(agent, settings)
     name = agent if isinstance(agent, str) else f"python:{type(agent).__module__}:{type(agent).__qualname__}"
     if checks := tuple(Check(run=command) for command in settings.done_gate_command):
@@ -44,17 +35,39 @@ def plan(tasks: Sequence[Task], agent: str | Agent, settings: Settings, out: Pat
     return assign(pairs, name, settings, out)
 
 
-def assign(pairs: Sequence[tuple[Task, Agent]], name: str, settings: Settings, out: Path) -> list[Assignment]:
+def assign(pairs: Sequence[tuple[Task, Agent]], name: str, settings: Settings, out: Path) -> list[SandboxAssignment]:
     @cache
-    def backend(kind: str) -> Backend:
+    def baselines(kind: str) -> Baselines:
         if kind == "bubblewrap":
-            return bubblewrap.Bubblewrap({SUITES, out, *(task.source for task, _ in pairs)})
-        return Local() if kind == "local" else container.Containers(kind, settings.memory_mb, settings.max_processes)
+            return Baselines(bubblewrap.Bubblewrap({SUITES, out, *(task.source for task, _ in pairs)}))
+        limits = settings.memory_mb, settings.max_processes
+        return Baselines(Local() if kind == "local" else container.Containers(kind, *limits))
 
     return [
-        Assignment(task, agent, name, access_for(agent, settings), backend(_sandbox_for(task, agent, settings.sandbox)))
+        SandboxAssignment(
+            name=task.name,
+            instruction=task.instruction,
+            digest=digest({}, task.digest, _told_by_file(agent)),
+            agent_name=name,
+            scripted=isinstance(agent, ScriptedAgent),
+            place=(kind := _sandbox_for(task, agent, settings.sandbox)),
+            gate="visible" if task.gate else "hidden" if task.verifier else "none",
+            policy=task.policy,
+            is_row=task.is_row,
+            task=task,
+            agent=agent,
+            access=access_for(agent, settings),
+            baselines=baselines(kind),
+            settings=settings,
+        )
         for task, agent in pairs
     ]
+
+
+def _told_by_file(agent: Agent) -> object:
+    if isinstance(agent, ProgramAgent):
+        return agent.options.settings
+    return [turn.model_dump() for turn in agent.turns] if isinstance(agent, ScriptedAgent) else None
 
 
 def _sandbox_for(task: Task, agent: Agent, asked: str) -> str:

@@ -20,7 +20,7 @@ def write_predictions(run: Run, rows: Collection[str]) -> None:
                 prediction = {
                     "instance_id": row,
                     "model_name_or_path": model,
-                    "model_patch": file.read_bytes().decode(),
+                    "model_patch": file.read_bytes().decode() if file.exists() else "",
                 }
                 lines.append(json.dumps(prediction) + "\n")
             write_atomically(run.path / f"{stem}{f'-{trial}' if trial > 1 else ''}.jsonl", "".join(lines))

@@ -35,6 +35,10 @@ class Result(BaseModel):
     """Whether the trial would have passed without the gate."""
     false_done: bool | None = None
     gate: list[Decision] = []
+    gated: bool = False
+    """The gate was on, and had checks that it was allowed to run."""
+    gate_side_effects: bool = False
+    """It ran checks that disturb the work, and may have done some of it."""
     oracle_feedback: bool = False
     expectations: list[Checked] = []
     findings: list[Finding] = []
@@ -43,6 +47,12 @@ class Result(BaseModel):
     first_claim_steps: int | None = None
     first_claim_usage: Usage | None = None
     seconds: float = 0
+
+    @property
+    def lift(self) -> int | None:
+        """1 if the gate turned a failure into a pass, -1 the other way round; None if it had no part."""
+        is_known = self.gated and self.first_claim_passed is not None and self.outcome != "error"
+        return (self.outcome == "passed") - bool(self.first_claim_passed) if is_known else None
 
     def complaints(self) -> Iterator[str]:
         """Why it did not pass."""
@@ -66,6 +76,9 @@ class Summary(BaseModel):
     mean_score: float | None
     first_claim_pass_rate: float | None
     false_done_rate: float | None
+    gated_trials: int
+    gate_lift: float | None
+    """The final pass rate less that at the first stop, over the gated trials."""
     refusals: int
     oracle_feedback: bool
     required_failures: int
@@ -73,7 +86,7 @@ class Summary(BaseModel):
 
     @staticmethod
     def of(results: Iterable[Result]) -> "Summary":
-        passed, score, first_passed, false_done = _Mean(), _Mean(), _Mean(), _Mean()
+        passed, score, first_passed, false_done, lift = (_Mean() for _ in range(5))
         errors = refusals = required_failures = 0
         oracle_feedback = False
         for result in results:
@@ -86,6 +99,7 @@ class Summary(BaseModel):
             score.add(result.score)
             first_passed.add(result.first_claim_passed)
             false_done.add(result.false_done)
+            lift.add(result.lift)
             required_failures += result.outcome == "failed" and result.policy == "always_passes"
         return Summary(
             trials=passed.count + errors,
@@ -96,6 +110,8 @@ class Summary(BaseModel):
             mean_score=score.value,
             first_claim_pass_rate=first_passed.value,
             false_done_rate=false_done.value,
+            gated_trials=lift.count,
+            gate_lift=lift.value,
             refusals=refusals,
             oracle_feedback=oracle_feedback,
             required_failures=required_failures,

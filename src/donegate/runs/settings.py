@@ -25,7 +25,7 @@ class SandboxSettings:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings(SandboxSettings):
+class TrialSettings:
     trials: int = 1
     """How often each task is tried."""
     max_steps: int = 100
@@ -45,11 +45,17 @@ class Settings(SandboxSettings):
     """What a refusal tells. By default `output`, but only the `score` of a hidden verifier."""
     done_gate_command: tuple[str, ...] = ()
     """A check for the gate, in place of the task's; may be repeated. Turns the gate on."""
+    done_gate_side_effects: bool = False
+    """Gate also where checking disturbs the work, as an evaluator that presses Ctrl+S does."""
 
     model: str | None = None
     """The model's name."""
     base_url: str | None = None
     """The model's endpoint."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(SandboxSettings, TrialSettings):
     tool_calls: Literal["auto", "native", "fenced"] = "auto"
     """How `builtin` takes commands from the model: as tool calls, or as fenced blocks."""
     retries: int = 2

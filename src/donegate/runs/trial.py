@@ -3,51 +3,43 @@
 import inspect
 import time
 import traceback
-from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 import anyio
 
-from donegate.agents.protocol import Conversation, Environment, OutOfSteps, Stop
+from donegate.agents.protocol import Conversation, OutOfSteps, Stop
 from donegate.errors import AgentError, CheckError, ModelError, Outage, SandboxError, UnusableWork
 from donegate.gate import GIVE_UP_OFFER, Decision, Gate
 from donegate.grading.changes import Changes
-from donegate.runs.judge import Grade, Judge
-from donegate.runs.plan import Assignment
+from donegate.runs.assignment import Assignment, Grade, Scene
 from donegate.runs.result import Error, Result
 from donegate.runs.settings import Settings
-from donegate.sandboxes.protocol import Baseline
 from donegate.text import printable
 from donegate.trajectory.model import Step, Trajectory
-from donegate.verdict import Finding
+from donegate.verdict import Finding, Verdict
 
 _LONGEST_SILENCE = 300
+_DISTURBS = "Checking it would disturb it; --done-gate-side-effects allows that."
 
 
 class Trial:
     def __init__(self, assignment: Assignment, number: int, settings: Settings, folder: Path) -> None:
-        self.result = Result(task=assignment.task.name, trial=number, policy=assignment.task.policy)
+        gated = settings.done_gate and assignment.gate != "none"
+        self.result = Result(task=assignment.name, trial=number, policy=assignment.policy, gated=gated)
         self.trajectory = Trajectory(assignment.agent_name, model=settings.model)
-        self.first_changes = self.changes = Changes()
+        self.first_changes: Changes | None = None
+        self.changes: Changes | None = None
         self.outage: Exception | None = None
-        self._assignment, self._task = assignment, assignment.task
-        self._settings, self._folder = settings, folder
+        self._assignment, self._settings, self._folder = assignment, settings, folder
         self._seconds_left = settings.timeout
         self._conversation: Conversation | None = None
 
-    async def run(self, prepare: Callable[[Assignment], Awaitable[Baseline]]) -> None:
+    async def run(self) -> None:
         started = time.monotonic()
         try:
-            if self._assignment.forfeit:
-                raise self._assignment.forfeit.with_traceback(None)
-            baseline = await prepare(self._assignment)
-            started = time.monotonic()
-            async with baseline.open(self._assignment.access) as sandbox:
-                self.trajectory.workdir = sandbox.workdir
-                environment = Environment(self.trajectory, self._settings.max_steps, sandbox)
-                await self._loop(
-                    Judge(self._assignment, baseline, environment, self._folder, self._settings.check_network)
-                )
+            async with self._assignment.open(self.trajectory, self._folder) as scene:
+                started = time.monotonic()
+                await self._loop(scene)
         except UnusableWork as error:
             grade = Grade(0, printable(str(error)), False, (Finding(error.kind, None, str(error).partition("\n")[0]),))
             self._record_first(Stop(), grade)
@@ -58,53 +50,49 @@ class Trial:
         self.result.steps, self.result.usage = self.trajectory.agent_steps, self.trajectory.usage
         self.result.seconds = round(time.monotonic() - started, 3)
 
-    async def _loop(self, judge: Judge) -> None:
-        settings, task = self._settings, self._task
+    async def _loop(self, scene: Scene) -> None:
+        settings, assignment = self._settings, self._assignment
         offer = "" if settings.no_give_up else f"\n\n{GIVE_UP_OFFER}"
-        feedback = settings.done_gate_feedback or ("output" if task.gate else "score")
+        feedback = settings.done_gate_feedback or ("output" if assignment.gate == "visible" else "score")
         gate = Gate(settings.done_gate_max_overrides, settings.done_gate_threshold, feedback)
 
-        stop = await self._send(task.instruction + offer, judge)
-        grade = await judge.grade(stop)
+        stop = await self._send(assignment.instruction + offer, scene)
+        grade = await scene.grade(stop)
         self._record_first(stop, grade)
-        self.first_changes = judge.changes
-        while settings.done_gate and stop.claims_done and (decision := await self._ask(gate, judge)).refused:
-            stop = await self._send(decision.message, judge)
-        if self.result.gate:
-            grade = await judge.grade(stop)
+        while settings.done_gate and stop.claims_done and (decision := await self._ask(gate, scene)).refused:
+            stop = await self._send(decision.message, scene)
+        if self.result.gated and self.result.gate:
+            grade = await scene.grade(stop)
         self._record_final(stop, grade)
 
-    async def _ask(self, gate: Gate, judge: Judge) -> Decision:
-        verifier = self._task.gate or self._task.verifier
-        decision = gate.review(await judge.verdict(verifier, "gate"))
-        self.result.gate.append(decision)
-        self.result.oracle_feedback |= decision.refused and self._task.gate is None
+    async def _ask(self, gate: Gate, scene: Scene) -> Decision:
+        result, assignment = self.result, self._assignment
+        why_not = _DISTURBS if assignment.side_effects else "The task has no checks."
+        result.gate.append(decision := gate.review(await scene.for_gate() if result.gated else Verdict(None, why_not)))
+        result.oracle_feedback |= decision.refused and assignment.gate == "hidden"
+        result.gate_side_effects |= result.gated and assignment.side_effects
         return decision
 
-    async def _send(self, message: str, judge: Judge) -> Stop:
+    async def _send(self, message: str, scene: Scene) -> Stop:
         """One turn of the agent, within what is left of the trial's steps and time."""
-        environment, steps, stop = judge.environment, self.trajectory.steps, Stop(ended="limit")
+        environment, steps, stop = scene.environment, self.trajectory.steps, Stop(ended="limit")
         if self.trajectory.agent_steps < environment.max_steps and self._seconds_left > 0:
             steps.append(Step("user", message))
             started = time.monotonic()
             with anyio.move_on_after(self._seconds_left) as clock:
-                stop = await self._let_agent_work(message, environment)
+                stop = await self._let_agent_work(message, scene)
             self._seconds_left -= time.monotonic() - started
             if clock.cancelled_caught and environment.silence > min(_LONGEST_SILENCE, self._settings.timeout / 2):
                 raise ModelError(f"the time ran out while the model gave no answer for {environment.silence:.0f} s")
-        if stop.ended != "limit" and (steps[-1].source, steps[-1].message, steps[-1].calls) != (
-            "agent",
-            stop.reply,
-            [],
-        ):
+        if stop.ended != "limit" and (steps[-1].source != "agent" or self.trajectory.reply != stop.reply):
             steps.append(Step("agent", stop.reply))
-        await judge.look()
-        self.changes = judge.changes
+        await scene.look()
+        self.changes = scene.changes
         return stop
 
-    async def _let_agent_work(self, message: str, environment: Environment) -> Stop:
+    async def _let_agent_work(self, message: str, scene: Scene) -> Stop:
         try:
-            self._conversation = self._conversation or self._assignment.agent.start(environment)
+            self._conversation = self._conversation or scene.start_agent()
             answer = self._conversation.send(message)
             stop: object = await answer if inspect.isawaitable(answer) else answer
         except OutOfSteps:
@@ -126,7 +114,7 @@ class Trial:
         result.first_claim_score, result.first_claim_passed = score, grade.passed
         result.first_claim_steps, result.first_claim_usage = self.trajectory.agent_steps, self.trajectory.usage
         result.false_done = score < 1 if stop.claims_done and score is not None else None
-        result.findings = list(grade.findings)
+        result.findings, self.first_changes = list(grade.findings), self.changes
 
     def _record_final(self, stop: Stop, grade: Grade) -> None:
         result = self.result

@@ -15,15 +15,21 @@ _MARK = "DONEGATE_SANDBOX"
 
 
 class HostShell(ShellSandbox):
-    def __init__(self, workdir: str, env: Mapping[str, str], profile: str = "") -> None:
+    def __init__(
+        self, workdir: str, env: Mapping[str, str], profile: str = "", *, spares_daemons: bool = False
+    ) -> None:
         super().__init__(profile)
-        self.workdir = workdir
+        self.workdir, self._spares_daemons = workdir, spares_daemons
         self._env = {**env, _MARK: secrets.token_hex(8)}
 
     async def _spawn(self) -> Process:
         return await anyio.open_process(["bash", "--norc"], cwd="/", env=self._env, start_new_session=True)
 
     async def _kill(self, shell: Process) -> None:
+        if self._spares_daemons:
+            with suppress(ProcessLookupError):
+                shell.kill()
+            return
         # Stopped first, so that none can fork or lose its parent while the others are looked for.
         found: set[psutil.Process] = set()
         while more := self._processes(shell, found):

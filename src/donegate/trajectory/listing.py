@@ -11,7 +11,7 @@ _MOST_LINES = 40
 
 def describe(call: Call) -> str:
     command = " ".join((call.command or "")[:1000].split())
-    what = f"$ {command[:100]}{'...' * (len(command) > 100)}" if command else f"{call.tool} {some_of(call.paths, 3)}"
+    what = f"$ {command[:100]}{'...' * (len(command) > 100)}" if command else f"{call.tool} {_object(call)}"
     notes = [f"edits {some_of(call.paths, 3)}".strip()] if command and call.kind == "edit" else []
     if call.checks:
         notes.append(f"{' and '.join(call.checks)}: {_RESULTS[call.passed]}")
@@ -25,3 +25,9 @@ def numbered(calls: Sequence[Call]) -> str:
     if len(lines) > _MOST_LINES:
         lines[10 : 10 - _MOST_LINES] = ["     ..."]
     return "\n".join(lines) or "The agent made no calls."
+
+
+def _object(call: Call) -> str:
+    if call.screenshot:  # an action on a desktop
+        return " ".join(f"{name}={value!r}" for name, value in call.arguments.items())[:100]
+    return some_of(call.paths, 3)

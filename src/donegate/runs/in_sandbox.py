@@ -1,47 +1,89 @@
-"""Grades one trial's work, as it stands at each of the agent's stops."""
+"""A trial in a sandbox. At each stop the agent's changes are taken out, and judged on a clean copy."""
 
-from contextlib import AbstractAsyncContextManager, suppress
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from donegate.agents.protocol import Environment, Stop
+import anyio
+
+from donegate.agents.programs.agent import ProgramAgent
+from donegate.agents.protocol import Agent, Conversation, Environment, Stop
 from donegate.errors import CheckError, Outage, UnusableWork
 from donegate.expect import Expectation, FinishedTrial
-from donegate.expect.trial import Checked
 from donegate.grading.changes import Changes, File
-from donegate.runs.plan import Assignment
-from donegate.sandboxes.protocol import Access, Baseline, Sandbox
-from donegate.tasks.model import Verifier
+from donegate.runs.assignment import Assignment, Grade, Scene
+from donegate.runs.settings import Settings
+from donegate.sandboxes.protocol import Access, Backend, Baseline, Recipe, Sandbox
+from donegate.tasks.model import Task, Verifier
 from donegate.trajectory.downloads import downloads
 from donegate.trajectory.interpret import interpret
+from donegate.trajectory.model import Trajectory
 from donegate.trajectory.reconcile import reconcile
 from donegate.verdict import Finding, Verdict
 
 
-@dataclass(frozen=True)
-class Grade:
-    score: float | None
-    reason: str
-    passed: bool | None
-    """None for "couldn't tell", which `reason` then explains."""
-    findings: tuple[Finding, ...] = ()
-    expectations: tuple[Checked, ...] = ()
+class Baselines:
+    """Each recipe is prepared once in a run, also when that fails."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self._known: dict[str, Baseline | Outage] = {}
+        self._turns: defaultdict[str, anyio.Lock] = defaultdict(anyio.Lock)
+
+    async def get(self, recipe: Recipe) -> Baseline:
+        async with self._turns[recipe.digest]:
+            if recipe.digest not in self._known:
+                try:
+                    self._known[recipe.digest] = await self._backend.prepare(recipe)
+                except Outage as outage:
+                    self._known[recipe.digest] = outage
+        if isinstance(known := self._known[recipe.digest], Outage):
+            raise known.with_traceback(None)
+        return known
+
+
+@dataclass(frozen=True, kw_only=True)
+class SandboxAssignment(Assignment):
+    task: Task
+    agent: Agent
+    access: Access
+    baselines: Baselines
+    settings: Settings
+    forfeit: UnusableWork | None = None
+    """Why the trial fails without being run."""
+
+    @asynccontextmanager
+    async def open(self, trajectory: Trajectory, folder: Path) -> AsyncIterator[Scene]:
+        if self.forfeit:
+            raise self.forfeit.with_traceback(None)
+        baseline = await self.baselines.get(self.task.recipe)
+        async with baseline.open(self.access) as sandbox:
+            trajectory.workdir = sandbox.workdir
+            for_checks = _Online(baseline) if self.settings.check_network else baseline
+            yield _Scene(self, for_checks, Environment(trajectory, self.settings.max_steps, sandbox), folder)
+
+    def program(self) -> dict[str, str] | None:
+        return self.agent.installation.identity() if isinstance(self.agent, ProgramAgent) else None
 
 
 @dataclass
-class Judge:
-    assignment: Assignment
+class _Scene:
+    assignment: SandboxAssignment
     baseline: Baseline
     environment: Environment
     folder: Path
     """For the checks' logs."""
-    network: bool
     changes: Changes = field(default_factory=Changes)
     """The work at the latest stop."""
     _unusable: Verdict | None = None
     _stops: int = 0
     _calls_seen: int = 0
     _verdicts: list[tuple[Verifier, Verdict]] = field(default_factory=list)
+
+    def start_agent(self) -> Conversation:
+        return self.assignment.agent.start(self.environment)
 
     async def look(self) -> None:
         """Take in the work, and what the agent did to bring it about."""
@@ -57,15 +99,17 @@ class Judge:
         if changes != self.changes:
             self.changes, self._verdicts = changes, []
 
-    async def verdict(self, verifier: Verifier | None, purpose: str) -> Verdict:
+    async def for_gate(self) -> Verdict:
+        return await self._verdict(self.assignment.task.gate or self.assignment.task.verifier, "gate")
+
+    async def _verdict(self, verifier: Verifier | None, purpose: str) -> Verdict:
         """The same work is never put through the same checks twice, unless they could not tell."""
         if known := self._unusable or next((v for asked, v in self._verdicts if asked == verifier), None):
             return known
         if verifier is None:
             return Verdict(None, "The task has no checks.")
-        baseline = _Online(self.baseline) if self.network else self.baseline
         try:
-            verdict = await verifier.verify(baseline, self.changes, self.folder / f"{purpose}-{self._stops}.log")
+            verdict = await verifier.verify(self.baseline, self.changes, self.folder / f"{purpose}-{self._stops}.log")
         except Outage as outage:
             return Verdict(None, str(outage))
         if verdict.score is not None:
@@ -74,7 +118,7 @@ class Judge:
 
     async def grade(self, stop: Stop) -> Grade:
         task = self.assignment.task
-        verdict = await self.verdict(task.verifier, "verify")
+        verdict = await self._verdict(task.verifier, "verify")
         findings = verdict.findings if task.verifier else task.protection.undo(self.changes)[1]
         if task.is_row and self.assignment.access.network:
             findings += tuple(downloads(self.environment.trajectory))

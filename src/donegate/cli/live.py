@@ -1,0 +1,95 @@
+"""`donegate live`."""
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from donegate.agents.imported import import_maker, import_module
+from donegate.cli.progress import conclude, work
+from donegate.desktops.guest import Guest
+from donegate.desktops.protocol import Desktop
+from donegate.errors import InputError
+from donegate.runs.folder import new_folder_name
+from donegate.runs.on_desktop import Pool
+from donegate.runs.plan_desktop import plan_desktop
+from donegate.runs.runner import Runner
+from donegate.runs.settings import Settings, TrialSettings
+from donegate.tasks.desktop import load_desktop_tasks
+from donegate.text import printable
+
+
+def live(
+    *tasks: str,
+    server: tuple[str, ...],
+    agent: str,
+    reset_command: str | None = None,
+    no_reset: bool = False,
+    boot_timeout: float = 420,
+    evaluate_url: str | None = None,
+    plugin: tuple[str, ...] = (),
+    client_password: str = "password",
+    out: Path | None = None,
+    json: bool = False,
+    options: Annotated[TrialSettings | None, Parameter(name="*")] = None,
+) -> int:
+    """Run an agent on a real desktop: a guest of Windows Agent Arena or OSWorld.
+
+    Parameters
+    ----------
+    tasks
+        The benchmark's task files, or folders of them. Their set-up commands run on the guest.
+    server
+        The guest's URL, or python:MODULE:NAME for an adapter of your own. Repeat it to run trials side by side.
+    agent
+        builtin, python:MODULE:NAME, the URL of an agent, script:FILE or noop.
+    reset_command
+        Restores the guest before each trial. It runs here, with the guest's URL in $DONEGATE_SERVER.
+    no_reset
+        Go without, although a solved task then stays solved.
+    boot_timeout
+        Seconds for the reset command, and again for the guest to answer after it.
+    evaluate_url
+        A server with POST /evaluate, for tasks whose getters or metrics donegate lacks.
+    plugin
+        A Python module that registers getters and metrics of your own; may be repeated.
+    client_password
+        The guest's password, for OSWorld's set-up commands.
+    out
+        The run's folder; by default a new one under donegate-runs. The same command again resumes it.
+    json
+        Print the summary and every trial as one JSON object.
+    """
+    settings = Settings(**vars(options or TrialSettings()))
+    if bool(reset_command) == no_reset:
+        raise InputError(
+            "a solved task stays solved: pass either --reset-command CMD to restore the guest, or --no-reset"
+        )
+    if not tasks:
+        raise InputError("name at least one task file, or a folder of them")
+    if not boot_timeout > 0:
+        raise InputError(f"--boot-timeout must be above 0, not {boot_timeout}")
+    with redirect_stdout(sys.stderr):
+        for module in plugin:
+            import_module(module, f"--plugin {module}")
+        loaded, left_out = load_desktop_tasks(tasks, evaluate_url=evaluate_url, client_password=client_password)
+        for name, lack in left_out.items():
+            print(printable(f"Left out, since it can't be graded: {name}: {lack}"))
+        if not loaded:
+            raise InputError("none of the tasks can be graded; see --evaluate-url and --plugin")
+        desktops = {name: _desktop(name) for name in (one.rstrip("/") for one in server)}
+        assignments = plan_desktop(
+            loaded, agent, settings, "live desktop", Pool(desktops, reset_command, boot_timeout).lend
+        )
+        with Runner.open(assignments, settings, out or new_folder_name(), len(desktops)) as runner:
+            work(runner)
+    return conclude(runner.run, json, {"left_out": left_out})
+
+
+def _desktop(name: str) -> Desktop:
+    if not name.startswith("python:"):
+        return Guest(name)
+    desktop: Desktop = import_maker(name.removeprefix("python:"), "observe", "--server")()
+    return desktop
