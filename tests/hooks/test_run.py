@@ -6,8 +6,6 @@ import sys
 
 import pytest
 
-from donegate.hooks.run import _HINTS_OF_A_CLAIM
-from donegate.trajectory.claims import claimed_checks
 from tests.support.processes import eventually, running, unique_sleep
 
 
@@ -70,9 +68,10 @@ def test_with_nothing_changed_only_a_claim_is_checked(repo):
 @pytest.mark.parametrize(
     "claim", ["Tests are green", "tests OK", "The build succeeds", "mypy is clean", "no type errors", "tests ✅"]
 )
-def test_no_claim_slips_past_the_hints(claim):
-    assert claimed_checks(claim)
-    assert any(hint in claim.lower() for hint in _HINTS_OF_A_CLAIM)
+def test_no_claim_slips_through_the_quick_way_out(repo, claim):
+    repo.settle('gate = "false"')
+    repo.prompt()
+    assert blocks(repo.stop(claim))
 
 
 def test_always(repo):
@@ -231,6 +230,7 @@ def test_wrong_input_exits_with_0(cli, arguments, stdin, complaint):
 def test_a_stop_with_nothing_changed_loads_no_library(repo):
     repo.prompt()
     event = {"hook_event_name": "Stop", "session_id": "s", "prompt_id": "1", "cwd": str(repo.folder)}
+    event["last_assistant_message"] = "I looked, and the error comes from the hook."
     command = [sys.executable, "-X", "importtime", "-m", "donegate", "hook", "run", "claude-code"]
     done = subprocess.run(command, input=json.dumps(event), capture_output=True, text=True)
     assert done.stdout == "{}\n"

@@ -15,13 +15,13 @@ from donegate.hooks.agents import HookedAgent
 _MARK = "donegate hook run"
 _SPARE_SECONDS = 30  # beyond the checks: to look at the checkout, and to answer in time
 _PROMPT_SECONDS = 60
-_NOT_INSTALLED = "donegate is not installed or did not start, so this work was not checked. See donegate.toml."
+_NOT_INSTALLED = "Warning: install donegate to have work in this project checked."
 
 
 def command(agent: HookedAgent) -> str:
     """It names no path of this machine, and without donegate it only warns, so it can be committed."""
     warning = json.dumps({"systemMessage": _NOT_INSTALLED})
-    return f"""PATH="$PATH:$PWD/.venv/bin" {_MARK} {agent.name} || echo '{warning}'"""
+    return f"""PATH="$PATH:.venv/bin" {_MARK} {agent.name} || echo '{warning}'"""
 
 
 class AgentSettings:

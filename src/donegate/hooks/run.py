@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 import time
 
@@ -12,7 +13,7 @@ from donegate.hooks.memory import Memory, Turn
 from donegate.hooks.tree import Tree, top_of
 
 # Every claim that checks pass has one of these in it. Without one, the patterns that tell need not be loaded.
-_HINTS_OF_A_CLAIM = ("pass", "succe", "green", "clean", "ok", "error", "issues", "failures", "✓", "✔", "✅")
+_HINT_OF_A_CLAIM = r"(?is)\b(pass|succe|green|clean|ok\b|(no|without)\b.{0,20}(errors|issues|failures))|[✓✔✅]"
 
 
 def main(arguments: list[str]) -> int:
@@ -76,9 +77,8 @@ class Hook:
             turn = self._new_turn(self.tree.head())
         said = self._event.get("last_assistant_message") or self._event.get("prompt_response", "")
         reply = said.removeprefix(turn.said) if "prompt_response" in self._event and said != turn.said else said
-        may_claim = any(hint in reply.lower() for hint in _HINTS_OF_A_CLAIM)
-        is_plain = not (may_claim or turn.decision or "always" in (turn.files[SETTINGS_FILE] or ""))
-        if now == turn.tree and is_plain and self._files(turn.project) == turn.files:
+        always = re.search(r"always\W+true", (turn.files[SETTINGS_FILE] or "").replace("\0", ""))
+        if now == turn.tree and not (turn.decision or always or self.rewritten(turn) or _claims(reply)):
             outcome = "unchanged", "", ""
         else:
             from donegate.hooks.review import review
@@ -122,6 +122,14 @@ def _locate(cwd: str, session: str) -> tuple[str, str, Memory]:
     if not top_of(folders[0]):
         raise InputError(f"{folders[0]} is not in a git repository, so it can't tell what changed")
     raise InputError(f"there is no {SETTINGS_FILE} in {folders[0]} or above; `donegate hook install` writes one")
+
+
+def _claims(reply: str) -> bool:
+    if not re.search(_HINT_OF_A_CLAIM, reply.replace("*", "").replace("`", "")):
+        return False
+    from donegate.trajectory.claims import claimed_checks
+
+    return bool(claimed_checks(reply))
 
 
 def _text(path: str) -> str | None:
