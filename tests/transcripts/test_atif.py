@@ -11,12 +11,16 @@ from tests.transcripts.test_corpus import transcripts
 
 ACTIONS = [Action("edit", ["a.py"], ["sed", "-i"], opaque=True), Action("shell", [], ["pytest"], ["test"], False)]
 CALLS = [
-    Call("Bash", "edit", {"timeout": 1.5}, ["a.py"], "sed -i; pytest", "x" * 30_000, 1, False, "api", 17.5, ACTIONS),
+    Call(
+        "Bash", "edit", {"timeout": 1.5}, ["a.py"], "sed -i; pytest", "x" * 30_000, 1, False, "api", 17.5, None, ACTIONS
+    ),
     Call("finish", failed=True),
 ]
 STEPS = [Step("user"), Step("user", "Go."), Step("agent", "", CALLS, Usage(9, 2, 1, 0.1)), Step("agent", "Done.")]
 FULL = Trajectory("mine", "1.0", "model", STEPS, "/app", "session", "429: slow down")
 EMPTY = Trajectory(records_calls=False)
+CLICK = Call("click", arguments={"x": 1, "y": 2}, screenshot="screenshots/001.png")
+DESKTOP = Trajectory(steps=[Step("user", "Go.", screenshot="screenshots/000.png"), Step("agent", "", [CLICK])])
 
 VALIDATE = """
 import json, sys
@@ -26,7 +30,7 @@ for line in sys.stdin:
 """
 
 
-@pytest.mark.parametrize("trajectory", [FULL, EMPTY])
+@pytest.mark.parametrize("trajectory", [FULL, EMPTY, DESKTOP])
 def test_what_we_write_reads_back_equal(tmp_path, trajectory):
     (tmp_path / "trajectory.json").write_text(json.dumps(atif.write(trajectory)))
     assert atif.read(atif.write(trajectory)) == trajectory
@@ -40,6 +44,13 @@ def test_other_readers_find_the_meaning_of_a_call_in_extra():
     assert step["observation"]["results"][0]["extra"]["exit_code"] == 1
 
 
+def test_screenshots_are_image_parts():
+    asked, clicked = atif.write(DESKTOP)["steps"]
+    assert [part["type"] for part in asked["message"]] == ["text", "image"]
+    [image] = clicked["observation"]["results"][0]["content"]
+    assert image == {"type": "image", "source": {"media_type": "image/png", "path": "screenshots/001.png"}}
+
+
 def harbor(documents):
     python = os.environ.get("DONEGATE_TEST_HARBOR_PYTHON")
     require(python, "DONEGATE_TEST_HARBOR_PYTHON does not name a Python that has harbor")
@@ -48,7 +59,7 @@ def harbor(documents):
 
 
 def test_harbor_accepts_what_we_write():
-    accepted = harbor(map(atif.write, [FULL, EMPTY]))
+    accepted = harbor(map(atif.write, [FULL, EMPTY, DESKTOP]))
     assert accepted.returncode == 0, accepted.stderr
     assert "Extra inputs are not permitted" in harbor([{**atif.write(FULL), "unknown": 1}]).stderr
 

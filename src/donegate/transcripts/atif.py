@@ -30,7 +30,8 @@ def write(trajectory: Trajectory) -> dict[str, Any]:
 
 
 def _write_step(number: int, step: Step) -> dict[str, Any]:
-    written: dict[str, Any] = {"step_id": number, "source": step.source, "message": step.message}
+    message = _content(step.message, step.screenshot)
+    written: dict[str, Any] = {"step_id": number, "source": step.source, "message": message}
     if calls := {f"call-{number}-{index}": call for index, call in enumerate(step.calls, 1)}:
         written["tool_calls"] = [_write_call(key, call) for key, call in calls.items()]
         written["observation"] = {"results": [_write_result(key, call) for key, call in calls.items()]}
@@ -47,7 +48,14 @@ def _write_call(key: str, call: Call) -> dict[str, Any]:
 
 def _write_result(key: str, call: Call) -> dict[str, Any]:
     extra = {"exit_code": call.exit_code, "failed": call.failed}
-    return {"source_call_id": key, "content": call.output, "extra": extra}
+    return {"source_call_id": key, "content": _content(call.output, call.screenshot), "extra": extra}
+
+
+def _content(text: str, screenshot: str | None) -> str | list[dict[str, Any]]:
+    if screenshot is None:
+        return text
+    image = {"type": "image", "source": {"media_type": "image/png", "path": screenshot}}
+    return [{"type": "text", "text": text}, image] if text else [image]
 
 
 def _metrics(usage: Usage) -> dict[str, Any]:
@@ -105,10 +113,12 @@ class Atif(Reader):
     def _step(self, record: Node) -> None:
         if record["is_copied_context"]:
             return
+        message = record["message"]
         if record["source"].string == "user":
-            self.trajectory.steps.append(Step("user", record["message"].text))
+            self.trajectory.steps.append(Step("user", message.text, screenshot=_screenshot(message)))
         elif record["source"].string == "agent":
-            self.step(new=True).message = record["message"].text
+            step = self.step(new=True)
+            step.message, step.screenshot = message.text, _screenshot(message)
             self.trajectory.model = self.trajectory.model or record["model_name"].string or None
             self.spend(_usage(record["metrics"]))
             self._calls(record)
@@ -138,7 +148,7 @@ class Atif(Reader):
 
 def _call(entry: Node, result: Node, time: float | None) -> Call:
     call, extra = describe(entry["function_name"].string, entry["arguments"].decoded, time), entry["extra"]
-    call.output = result["content"].text
+    call.output, call.screenshot = result["content"].text, _screenshot(result["content"])
     call.exit_code, call.failed = result["extra"]["exit_code"].integer, result["extra"]["failed"].value is True
     call.kind = _KINDS.get(extra["kind"].string, call.kind)
     if "paths" in extra:
@@ -151,6 +161,12 @@ def _call(entry: Node, result: Node, time: float | None) -> Call:
     else:
         call.output = shorten(call.output, OUTPUT_LIMIT)
     return call
+
+
+def _screenshot(content: Node) -> str | None:
+    """The last PNG. An image of another kind would be written back under the wrong type."""
+    paths = [part["source"]["path"].string for part in content if part["source"]["media_type"].string == "image/png"]
+    return paths[-1] if paths else None
 
 
 def _action(action: Node) -> Action:

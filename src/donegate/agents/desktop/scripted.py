@@ -17,7 +17,8 @@ class Turn(Table):
     say: str = "Done."
 
     def __init__(self, /, actions: Sequence[Action] = (), say: str = "Done.", **unknown: object) -> None:
-        super().__init__(actions=actions, say=say, **unknown)
+        """A table's own constructor takes keywords only."""
+        super().__init__(**{"actions": actions, "say": say, **unknown})
 
 
 class _ScriptFile(Table):
