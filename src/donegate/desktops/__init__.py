@@ -1,5 +1,8 @@
 """Desktops that an agent drives by screen, mouse and keys."""
 
+from donegate.desktops.getters import getter
+from donegate.desktops.metrics import metric
 from donegate.desktops.protocol import Action, Desktop, Observation
+from donegate.desktops.scene import Scene
 
-__all__ = ["Action", "Desktop", "Observation"]
+__all__ = ["Action", "Desktop", "Observation", "Scene", "getter", "metric"]

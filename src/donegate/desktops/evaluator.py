@@ -1,0 +1,85 @@
+"""A task's `evaluator`: getters and metrics in pairs, joined by "and" or "or"."""
+
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from importlib.util import find_spec
+from statistics import fmean
+from typing import Any
+
+import anyio.to_thread
+
+from donegate.desktops.getters import GETTERS
+from donegate.desktops.metrics import METRICS
+from donegate.desktops.scene import Scene
+from donegate.errors import CheckError, DesktopError, Outage
+from donegate.verdict import Verdict
+
+
+@dataclass(frozen=True)
+class Check:
+    func: str
+    result: dict[str, Any]
+    expected: dict[str, Any] | None
+    options: dict[str, Any]
+
+    def __str__(self) -> str:
+        """It reaches the agent in a refusal, so it says what was looked at but not what was expected."""
+        return f"{self.func} of {self.result.get('path') or self.result['type']}"
+
+    @property
+    def specs(self) -> list[dict[str, Any]]:
+        return [self.result, self.expected] if self.expected else [self.result]
+
+    def lacks(self) -> Iterator[str]:
+        for spec in self.specs:
+            if spec["type"] not in GETTERS:
+                yield f"getter {spec['type']}"
+            elif spec["type"] == "vm_file" and spec.get("time_suffix"):
+                yield "getter vm_file with time_suffix"
+        if not (metric := METRICS.get(self.func)):
+            yield f"metric {self.func}"
+            return
+        if metric.module and not find_spec(metric.module):
+            yield f"the `desktop` extra for {self.func} (pip install 'donegate[desktop]')"
+        try:
+            inspect.signature(metric.function).bind(*self.specs, **self.options)
+        except TypeError as error:
+            yield f"metric {self.func} with these arguments ({error})"
+
+    async def score(self, scene: Scene) -> float:
+        try:
+            try:
+                values = [await _call(GETTERS[self.result["type"]].function, scene, self.result)]
+            except FileNotFoundError:
+                return 0
+            if self.expected:
+                values.append(await _call(GETTERS[self.expected["type"]].function, scene, self.expected))
+            score = await _call(partial(METRICS[self.func].function, **self.options), *values)
+            if isinstance(score, str | None) or not 0 <= score <= 1:
+                raise CheckError(f"it gave {score!r}, not a score from 0 to 1")
+            return float(score)
+        except DesktopError:
+            raise
+        except Exception as error:  # Users' getters and metrics may raise anything, and none of it is a 0.
+            cause = str(error) if isinstance(error, Outage) else f"{type(error).__name__}: {error}"
+            raise CheckError(f"{self}: {cause}") from error
+
+
+async def judge(checks: Sequence[Check], conj: str, scene: Scene) -> Verdict:
+    """With "and", 0 if any part is 0 and else the mean. With "or", the best."""
+    scores, failures = [], []
+    for check in checks:
+        scores.append(score := await check.score(scene))
+        if score < 1:
+            failures.append(f"{check} {f'scored {score:g}' if score else 'failed'}")
+        if score == (0 if conj == "and" else 1):
+            return Verdict(score, "" if score else "\n".join(failures))
+    return Verdict(fmean(scores) if conj == "and" else max(scores), "\n".join(failures))
+
+
+async def _call(function: Callable[..., Any], *arguments: object) -> Any:
+    """In a thread, so that a slow one does not hold up the other desktops."""
+    value = await anyio.to_thread.run_sync(function, *arguments, abandon_on_cancel=True)
+    return await value if inspect.isawaitable(value) else value
