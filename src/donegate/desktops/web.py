@@ -59,7 +59,7 @@ async def downloaded(url: str) -> Path:
 
 
 async def remote_verdict(url: str, task: Mapping[str, Any]) -> Verdict:
-    """The server gets the whole task, and runs its postconfig itself."""
+    """`url` is the server's address, with or without /evaluate."""
     address = httpx2.URL(url)
     address = address.copy_with(path=address.path.rstrip("/").removesuffix("/evaluate") + "/evaluate")
     try:

@@ -87,14 +87,16 @@ class BenchmarkTask:
             return Verdict(1) if gave_up else Verdict(0, "the task is not done")
         if gave_up:
             return Verdict(0, "the agent gave up on a task that can be done")
-        if self.evaluate_url:
-            verdict = await web.remote_verdict(self.evaluate_url, self.record)
-            if verdict.score == 0:
-                await desktop.observe()  # Such servers also say 0 of a guest that is down; then this raises.
-            return verdict
         scene = Scene(desktop, folder, self.client_password)
         await _take(self.postconfig, scene, after_agent=True)
-        return await judge(self.checks, self.conj, scene)
+        if not self.evaluate_url:
+            return await judge(self.checks, self.conj, scene)
+        # The known servers skip a postconfig's commands, Ctrl+S included, so we run it and they don't get it.
+        evaluator = {key: value for key, value in self.record["evaluator"].items() if key != "postconfig"}
+        verdict = await web.remote_verdict(self.evaluate_url, {**self.record, "evaluator": evaluator})
+        if verdict.score == 0:
+            await desktop.observe()  # They also say 0 of a guest that is down; then this raises.
+        return verdict
 
 
 async def _take(steps: Steps, scene: Scene, after_agent: bool) -> None:
@@ -120,10 +122,11 @@ def load_desktop_tasks(
     tasks: list[DesktopTask] = []
     lacking = {}
     for task in _named({path: _read(path, client_password) for path in paths.values()}):
-        lacks = [*_lacked(task.config, "set-up")]
+        lacks = [*_lacked(task.config, "set-up"), *_lacked(task.postconfig if task.checks else (), "postconfig")]
         to_grade = [lack for check in task.checks for lack in check.lacks()]
-        to_grade += _lacked(task.postconfig, "postconfig") if task.checks else ()
-        if lacks := lacks + ([] if evaluate_url else to_grade):
+        # A `cache_file` lies in the trial's folder, where no server can read it.
+        stays_here = any(spec["type"] == "cache_file" for check in task.checks for spec in check.specs)
+        if lacks := lacks + (to_grade if stays_here or not evaluate_url else []):
             lacking[task.name] = ", ".join(dict.fromkeys(lacks))
         else:
             tasks.append(replace(task, evaluate_url=evaluate_url if to_grade else None))
