@@ -21,6 +21,7 @@ import pyautogui as gui
 gui.FAILSAFE, gui.PAUSE = False, 0
 windows = sys.platform == "win32"
 keyboard = gui.platformModule.keyboardMapping
+lent = []  # the characters that have a spare key
 if not windows:
     keyboard["<"] = keyboard[","]  # or it presses Shift with the 102nd key, which gives ">"
 
@@ -41,7 +42,8 @@ def spare_keys(display):
     first, last = display.display.info.min_keycode, display.display.info.max_keycode
     rows = enumerate(display.get_keyboard_mapping(first, last - first + 1), first)
     # Keys stay lent, since a busy program looks one up late. They are recognised here, and lent again.
-    return [code for code, row in rows if code > 8 and (not any(row) or row[0] == row[1] and row[0] >> 24 == 1)]
+    meanings = {code: set(row) - {0} for code, row in rows if code > 8}
+    return [code for code, own in meanings.items() if len(own) < 2 and all(127 < s < 256 or s >> 24 == 1 for s in own)]
 
 def write_on_x11(text):
     display = gui.platformModule._display
@@ -56,13 +58,12 @@ def write_on_x11(text):
                     del keyboard[lent.pop()]
             keyboard[character] = spare[len(lent)]
             lent.append(character)
-            display.change_keyboard_mapping(keyboard[character], [(0x1000000 + ord(character),) * 2])
+            symbol = ord(character) + (0 if ord(character) < 256 else 0x1000000)
+            display.change_keyboard_mapping(keyboard[character], [(symbol, symbol)])
             display.sync()
         gui.platformModule._keyDown(character)
         gui.platformModule._keyUp(character)
         time.sleep(0.01)
-
-lent = []
 
 def write(text):
     for plain, run in itertools.groupby(text, str.isascii):
