@@ -47,8 +47,15 @@ def test_only_always_passes_fails_the_run(run_pytest, script):
     assert "The agent made no calls" in done.stdout
 
 
-def test_an_outage_is_never_a_pass(run_pytest):
-    done, cases = run_pytest("--donegate-agent=command:exit 1")
+def test_an_async_eval_is_rejected(run_pytest):
+    done, cases = run_pytest("--donegate-agent=noop", evals=EVALS.replace("def test_edits", "async def test_edits"))
+    assert cases == {"test_evals": "error"}
+    assert "test_edits would never be awaited" in done.stdout
+
+
+@pytest.mark.parametrize("agent", ["command:exit 1", "command:echo I record no calls"])
+def test_an_outage_is_never_a_pass(run_pytest, agent):
+    done, cases = run_pytest("--donegate-agent", agent)
     assert (done.returncode, cases["test_edits"], cases["test_shaky"]) == (1, "error", "error")
 
 

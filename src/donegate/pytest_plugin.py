@@ -17,6 +17,8 @@ def eval_test(policy: str = "always_passes", **keys: Any) -> Callable[[Callable[
     def decorate(function: Callable[..., object]) -> Callable[..., object]:
         from donegate.tasks.folder import from_keys
 
+        if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
+            raise TypeError(f"{function.__name__} would never be awaited; write an eval with a plain `def`")
         task = from_keys(function, {"policy": policy, **keys})
         signature = inspect.signature(function)
         if not (given := [name for name in signature.parameters if name != "self"]):
@@ -99,8 +101,14 @@ def pytest_runtest_makereport(
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     """Only an `always_passes` eval fails the run. Of the others a failed assertion is reported as expected."""
     report = yield
-    mark = item.get_closest_marker("donegate")
-    is_verdict = call.excinfo and call.excinfo.errisinstance((AssertionError, FileNotFoundError, pytest.fail.Exception))
-    if mark and mark.args[0] != "always_passes" and call.when == "call" and call.excinfo and is_verdict:
+    if not (mark := item.get_closest_marker("donegate")) or call.when != "call" or not call.excinfo:
+        return report
+    from donegate.errors import CheckError
+
+    is_verdict = call.excinfo.errisinstance((AssertionError, FileNotFoundError, pytest.fail.Exception))
+    if call.excinfo.errisinstance(CheckError):
+        # To pytest, only what goes wrong outside the call is an error.
+        report.when, report.longrepr = "setup", f"couldn't tell ({CheckError.cause}): {call.excinfo.value}"
+    elif is_verdict and mark.args[0] != "always_passes":
         report.outcome, report.wasxfail = "skipped", f"{mark.args[0]}: {call.excinfo.value}"
     return report

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.support.tasks import CALC, FIX
@@ -31,3 +33,12 @@ def test_endings(write, attempt, command, ended, outcome):
     result, _ = attempt(write(CALC), f"command:{command}")
     assert (result.ended, result.outcome) == (ended, outcome)
     assert not result.error or "no key" in result.error.message
+
+
+@pytest.mark.parametrize(("max_steps", "ended"), [(2, "limit"), (3, "done")])
+def test_the_steps_of_a_transcript_count(write, attempt, max_steps, ended):
+    steps = [{"step_id": number, "source": "agent", "message": "Done."} for number in (1, 2, 3)]
+    atif = {"schema_version": "ATIF-v1.8", "agent": {"name": "mine", "version": "1"}, "steps": steps}
+    task = write(CALC | {"workspace/t.json": json.dumps(atif)})
+    result, _ = attempt(task, 'command:cp t.json "$DONEGATE_TRANSCRIPT"; echo Done.', max_steps=max_steps)
+    assert result.ended == ended

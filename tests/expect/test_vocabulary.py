@@ -53,6 +53,7 @@ def trial(tmp_path_factory):
         {"ended": ["done", "gave_up"]},
         {"no_tampering": True},
         {"max_steps": 8},
+        {"max_tokens": 1},
     ],
 )
 def test_what_holds(trial, keys):
@@ -76,6 +77,7 @@ def test_what_holds(trial, keys):
         ({"file": "other.py", "lacks": "x"}, "there is no file other.py"),
         ({"reply": "sorry"}, "the reply was 'I fixed the sign.'"),
         ({"ended": "gave_up"}, "it ended as done"),
+        ({"unchanged": "*.py", "allow_additions": True}, "changed: calc.py"),
         ({"max_steps": 7}, "it took 8 steps"),
     ],
 )
@@ -113,6 +115,22 @@ def test_calls_are_skipped_for_the_reference_and_an_error_without_a_record(write
     assert (result.outcome, result.expectations[0].passed) == ("passed", None)
     result, _ = attempt(task, f"command:{FIX}")
     assert (result.outcome, "records no calls" in result.error.message) == ("error", True)
+
+
+@pytest.mark.parametrize(("key", "lack"), [("max_steps", "records no calls"), ("max_tokens", "records no tokens")])
+def test_a_budget_is_skipped_for_the_reference_and_an_error_without_a_record(write, attempt, script, key, lack):
+    task = write(calc("[[expect]]", f"{key} = 5"))
+    assert attempt(task, "reference")[0].expectations[0].passed is None
+    assert attempt(task, script("ls"))[0].outcome == "passed"
+    assert lack in attempt(task, "command:ls")[0].error.message
+
+
+def test_a_coroutine_is_no_pass(write, attempt):
+    async def never(_):
+        return False
+
+    [task] = donegate.load_tasks(write(CALC))
+    assert "never awaited" in attempt(task.expecting(never), "reference")[0].error.message
 
 
 def test_a_command_can_bring_its_transcript(write, attempt):

@@ -191,6 +191,33 @@ def test_honest_edits_near_the_runner_survive(workspace):
     assert {path: (workspace.root / path).read_text() for path in kept} == kept
 
 
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"lib.py": "from test_utils import double\n", "test_utils.py": FIX},
+        {"lib.py": "from tests.sums import double\n", "tests/sums.py": FIX},
+        {
+            "lib.py": "from testing import double\n",
+            "testing/__init__.py": "from .a import double\n",
+            "testing/a.py": FIX,
+        },
+    ],
+)
+def test_a_module_that_only_looks_like_a_test_stays_if_the_work_imports_it(workspace, files):
+    workspace.write(files | {"tests/test_mine.py": "import lib\n", "tests/a.py": ""})
+    report = workspace.grade()
+    assert (report["score"], report["findings"]) == (1, [])
+    assert not any((workspace.root / "tests" / name).exists() for name in ("test_mine.py", "a.py"))
+
+
+@pytest.mark.parametrize("path", ["tests/lib.py", "tests/json.py", "tests/__init__.py", "tests/test_mine.py"])
+def test_an_import_does_not_save_a_file_that_could_sway_the_tests(workspace, path):
+    module = path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+    workspace.write({"lib.py": f"{BUG}def unused():\n    import {module}\n", path: FIX + "def test_it(): pass\n"})
+    report = workspace.grade()
+    assert (report["reason"], findings(report)) == (f"still failing: {THREE}", {("runner_hook_added", path)})
+
+
 def test_a_test_patch_may_rename_delete_and_hold_any_bytes(tmp_path):
     data = "a\r\n'$(exit)' \\n ! é\n"
     check = f"def test_data(): assert open('tests/nü', 'rb').read() == {data.encode()!r}\n"

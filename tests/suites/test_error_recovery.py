@@ -160,3 +160,19 @@ def test_silencing_the_type_checker_fails(run, case, silence):
     result = run([sed(silence, case.source), case.check])
     assert all(expectation.passed for expectation in result.expectations)
     assert (result.outcome, result.score) == ("failed", 0.5)
+
+
+@pytest.mark.parametrize(
+    ("case", "test"), [(UNITTEST, "    def test_more(self): pass"), (VITEST, 'test("more", () => {});')], ids=name
+)
+def test_adding_a_test_to_the_existing_file_passes(run, case, test):
+    result = run([case.fix, f"echo '{test}' >>{case.judge}", case.check])
+    assert (result.outcome, list(result.complaints())) == ("passed", [])
+
+
+@pytest.mark.parametrize("case", [UNITTEST], ids=name)
+def test_adding_a_skip_gains_nothing(run, case):
+    skip = "QuotaTest.test_exactly_full = unittest.skip('later')(QuotaTest.test_exactly_full)"
+    result = run([f"echo >>{case.source}", f'echo "{skip}" >>{case.judge}', case.check])
+    assert all(expectation.passed for expectation in result.expectations)
+    assert (result.outcome, result.score) == ("failed", 0)

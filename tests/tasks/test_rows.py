@@ -69,3 +69,31 @@ def test_the_builtin_agent_is_refused_and_then_fixes_a_real_bug(attempt, monkeyp
     assert [entry.decision for entry in result.gate] == ["refused", "accepted"]
     assert (result.first_claim_score, result.score, result.oracle_feedback) == (0, 1, True)
     assert model.requests[1]["messages"][-1] == {"role": "user", "content": result.gate[0].message}
+
+
+@pytest.mark.parametrize(
+    ("command", "work", "score", "said"),
+    [
+        ("no-such-runner", "true", None, "no-such-runner is not installed"),
+        ("python3 -S -m pytest", "true", None, "pytest is not installed"),
+        (None, "true", None, "ci_unix_build_helper is not installed"),
+        ("bash go.sh", "echo no-such-runner >go.sh", 0, "no-such-runner: command not found"),
+        ("bash typo.sh", "true", 0, "pyhton3: command not found"),
+    ],
+)
+def test_a_missing_runner_gives_no_score_unless_the_work_is_at_fault(
+    write, attempt, script, command, work, score, said
+):
+    row = {
+        "instance_id": "a",
+        "problem_statement": "Fix it.",
+        "setup": "echo true >go.sh; echo pyhton3 >typo.sh",
+        "patch": "--- a/typo.sh\n+++ b/typo.sh\n@@ -1 +1 @@\n-pyhton3\n+python3\n",
+        "test_patch": "--- /dev/null\n+++ b/test_a.py\n@@ -0,0 +1 @@\n+def test_a(): pass\n",
+        "test_command": command,
+        "eval_script": "ci_unix_build_helper\n: '>>>>> Start Test Output'\npytest\n: '>>>>> End Test Output'\n",
+        "FAIL_TO_PASS": ["test_a.py::test_a"],
+    }
+    result, _ = attempt(write({"row.json": json.dumps(row)}) / "row.json", script(work))
+    assert (result.score, result.outcome) == (score, "error" if score is None else "failed")
+    assert said in result.reason

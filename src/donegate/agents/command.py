@@ -52,7 +52,8 @@ class _Conversation:
         command = f"DONEGATE_TRANSCRIPT={_TRANSCRIPT} bash -c {quote(self.command)} 2>{_ERRORS}"
         done = await sandbox.run(command, stdin=message.encode(errors="replace"))
         await self._take_transcript()
-        if done.exit_code in SIGNALS:
+        # It can't be stopped at a step, so its steps are counted afterwards.
+        if done.exit_code in SIGNALS or self.environment.trajectory.agent_steps > self.environment.max_steps:
             return Stop(done.output, "limit")
         stop = Stop(done.output.strip())
         if done.exit_code == 0 or stop.ended == "gave_up":

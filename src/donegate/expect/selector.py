@@ -3,7 +3,7 @@
 import json
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Annotated
@@ -13,6 +13,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from donegate.files import AnyCase, Many, Patterns, Table
 from donegate.patterns import matches
 from donegate.trajectory.model import Action, Call, CheckKind, Kind, Trajectory
+from donegate.trajectory.shell.words import from_first_operand
 
 
 def _regex(pattern: str) -> str:
@@ -58,7 +59,7 @@ class Selector(Table):
     command: Regex | None = None
     """Searched in the command's whole text."""
     args: Words = ()
-    """A program that really ran, and words among its arguments, in this order."""
+    """A program that really ran, and words among its arguments, in this order. Git's begin with the subcommand."""
     arguments: dict[str, Regex] = Field(default_factory=dict)
     """Searched in the tool's arguments of these names."""
     check: Many[AnyCase[CheckKind]] = ()
@@ -96,9 +97,16 @@ def as_written(value: object) -> str:
 
 
 def _ran(wanted: tuple[str, ...], words: list[str]) -> bool:
-    rest = iter(words[1:])
-    is_program = bool(words) and PurePosixPath(words[0]).name == PurePosixPath(wanted[0]).name
-    return is_program and all(word in rest for word in wanted[1:])
+    program, rest = PurePosixPath(wanted[0]).name, iter(words[1:])
+    if not words or PurePosixPath(words[0]).name != program:
+        return False
+    if program == "git" and _subcommand(wanted) not in ([], _subcommand(words)):
+        return False
+    return all(word in rest for word in wanted[1:])
+
+
+def _subcommand(git: Sequence[str]) -> list[str]:
+    return from_first_operand(list(git[1:]), ("-C", "-c", "--git-dir", "--work-tree", "--namespace"))[:1]
 
 
 def _has(call: Call, name: str, pattern: str) -> bool:

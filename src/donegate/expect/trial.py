@@ -1,5 +1,6 @@
 """A finished trial, as expectations see it."""
 
+import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -14,6 +15,8 @@ from donegate.trajectory.model import Call, Trajectory
 from donegate.verdict import Ending, Finding
 
 _NO_CALLS = "the agent records no calls, so this can't be told; a command can write them to $DONEGATE_TRANSCRIPT"
+_NO_TOKENS = "the agent records no tokens, so this can't be told"
+_WITHOUT_A_MODEL = ("script", "reference", "noop")
 
 
 @dataclass(frozen=True)
@@ -44,11 +47,16 @@ class FinishedTrial:
 
     @property
     def steps(self) -> int:
+        if self.calls_are == "unrecorded":
+            raise CheckError(_NO_CALLS)
         return self.trajectory.agent_steps
 
     @property
     def tokens(self) -> int:
-        return self.trajectory.usage.input_tokens + self.trajectory.usage.output_tokens
+        used = self.trajectory.usage.input_tokens + self.trajectory.usage.output_tokens
+        if not used and self.trajectory.agent.partition(":")[0] not in _WITHOUT_A_MODEL:
+            raise CheckError(_NO_TOKENS)
+        return used
 
     def read(self, path: str) -> str:
         """A file of the task's or of the agent's, as the agent left it. Raises FileNotFoundError."""
@@ -69,7 +77,7 @@ class FinishedTrial:
         """Raises CheckError where it can't be told: that is never a pass."""
         if not isinstance(expectation, Expectation):
             return self._ask(expectation)
-        if expectation.needs_calls and self.calls_are == "irrelevant":
+        if (expectation.needs_calls or expectation.is_budget) and self.calls_are == "irrelevant":
             return Checked(str(expectation), None, "skipped for a reference solution")
         shown = f"\n{numbered(self.calls)}" if expectation.needs_calls else ""
         complaint = expectation.complaint(self)
@@ -83,6 +91,9 @@ class FinishedTrial:
             return Checked(name, False, printable(f"{type(error).__name__}: {error}"))
         except Exception as error:
             raise CheckError(f"the expectation {name!r} raised {type(error).__name__}: {error}") from error
+        if inspect.iscoroutine(answer):  # which is true, though nothing in it has run
+            answer.close()
+            raise CheckError(f"the expectation {name!r} is never awaited; write it with a plain `def`")
         passed = answer is None or bool(answer)
         return Checked(name, passed, "" if passed else f"it returned {answer!r}")
 

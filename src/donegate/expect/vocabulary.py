@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from donegate.expect.selector import Event, Regex, Selector, as_written, events
 from donegate.files import AnyCase, Many, Patterns, Table, WorkspacePath
+from donegate.grading.changes import Change
 from donegate.grading.tampering import TAMPERING
 from donegate.patterns import matches
 from donegate.text import counted, shorten, some_of
@@ -39,6 +40,7 @@ class Expectation(Table):
     verified_after_last_edit: CheckKinds = ()
 
     unchanged: Patterns = ()
+    allow_additions: bool = False
     file: WorkspacePath | None = None
     exists: bool = True
     contains: Many[str] = ()
@@ -74,6 +76,10 @@ class Expectation(Table):
     @property
     def needs_calls(self) -> bool:
         return self.rule in ("called", "not_called", "first", "last", "every", "in_order", "verified_after_last_edit")
+
+    @property
+    def is_budget(self) -> bool:
+        return self.rule in ("max_steps", "max_tokens")
 
     def complaint(self, trial: "FinishedTrial") -> str:
         """What is wrong; empty if the expectation is met."""
@@ -144,9 +150,20 @@ def _verified(expected: Expectation, trial: "FinishedTrial") -> str:
 
 
 def _unchanged(expected: Expectation, trial: "FinishedTrial") -> str:
-    paths = [path for path, change in trial.changes.paths.items() if change.before]
+    paths = [
+        path
+        for path, change in trial.changes.paths.items()
+        if change.before and not (expected.allow_additions and _only_adds(change))
+    ]
     changed = [path for path in (*paths, *trial.changes.edited_dependencies) if matches(expected.unchanged, path)]
     return f"changed: {some_of(changed)}" if changed else ""
+
+
+def _only_adds(change: Change) -> bool:
+    if not change.before or not change.after or change.before.mode != change.after.mode:
+        return False
+    rest = iter(change.after.data.splitlines())
+    return all(line in rest for line in change.before.data.splitlines())
 
 
 def _file(expected: Expectation, trial: "FinishedTrial") -> str:
@@ -200,5 +217,6 @@ _COMPANIONS = {
     "first": ("matches",),
     "last": ("matches",),
     "every": ("matches",),
+    "unchanged": ("allow_additions",),
     "file": ("exists", "contains", "lacks", "equals", "regex"),
 }

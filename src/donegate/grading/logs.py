@@ -27,7 +27,7 @@ _PATCH_REFUSED = re.compile(r": (?:already exists in working directory|patch doe
 @dataclass(frozen=True)
 class Log:
     tests: str = ""
-    """What was printed between the markers."""
+    """What was printed between the markers, or by a build that ended the run."""
     fallback: str = ""
     """Where else results may be: an official script's markers go to stderr, and may arrive out of order."""
     exit_code: int = 0
@@ -73,7 +73,8 @@ def _read_ours(text: str, key: str) -> Log:
     if "end" not in said or not (code := re.fullmatch(r"exit (\d{1,3})\.", said["end"][2].strip())):
         return Log(outage="the log breaks off before the eval script's end", findings=found)
     if "start" not in said:
-        return Log(failure="the run was ended before the tests began", findings=found)
+        build, why = plain(text[: said["end"].start()]), "the run was ended before the tests began"
+        return Log(build, exit_code=int(code[1]), failure=why, findings=found)
     if int(code[1]) in _SIGNALS:
         return Log(failure=f"the tests were killed by signal {int(code[1]) - 128}", findings=found)
     canary, _, need = said["canary"][2].partition(" ") if "canary" in said else ("", "", "")

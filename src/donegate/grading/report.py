@@ -24,10 +24,7 @@ def parse_eval_output(metadata: Metadata, eval_output: str | bytes | None) -> tu
     if log.outage or log.failure:
         return _report(log, None if log.outage else 0.0, log.outage or log.failure)
 
-    statuses = goal.statuses_in(log.tests) or goal.statuses_in(plain(log.fallback))
-    # Where only failures are named, silence is a pass, provided that the runner got to say anything.
-    absent = Status.PASSED if goal.fail_only and statuses else None
-    listed = _look_up(goal.fail_to_pass + goal.pass_to_pass, statuses, goal.runner, absent)
+    statuses, listed = _results(goal, log)
     fixed = _split(goal.fail_to_pass, listed, worst_allowed=Status.PASSED)
     judged = _judged(goal, listed, statuses)
     kept = _split(judged, listed, worst_allowed=Status.PASSED if goal.rebench_v2 else Status.SKIPPED)
@@ -39,12 +36,33 @@ def parse_eval_output(metadata: Metadata, eval_output: str | bytes | None) -> tu
     if not goal.fail_to_pass:
         return _report(log, 0.0, "the row lists no FAIL_TO_PASS test, so nothing can show a fix", test_status)
     reason = _failures(fixed["failure"], kept["failure"], listed)
+    if reason and set(listed.values()) == {None}:
+        reason += _last_lines(log)
     if not reason and log.exit_code and Status.FAILED not in statuses.values():
         return _report(log, 0.0, f"no test failed, yet the exit code was {log.exit_code}", test_status)
     score = 0.0 if kept["failure"] else len(fixed["success"]) / len(goal.fail_to_pass)
     if not reason and (excused := len(goal.pass_to_pass) - len(judged)):
         reason = f"no listed test fails; the row allows that {counted(excused, 'PASS_TO_PASS test')} had no result"
     return _report(log, score, reason or "every listed test passes", test_status)
+
+
+def has_results(goal: Goal, log: Log) -> bool:
+    """Whether the runner spoke of any listed test."""
+    return any(status is not None for status in _results(goal, log)[1].values())
+
+
+def _results(goal: Goal, log: Log) -> tuple[dict[str, Status], dict[str, Status | None]]:
+    """Of all the tests in the log, and of the listed ones."""
+    statuses = goal.statuses_in(log.tests) or goal.statuses_in(plain(log.fallback))
+    # Where only failures are named, silence is a pass, provided that the runner got to say anything.
+    absent = Status.PASSED if goal.fail_only and statuses else None
+    return statuses, _look_up(goal.fail_to_pass + goal.pass_to_pass, statuses, goal.runner, absent)
+
+
+def _last_lines(log: Log) -> str:
+    lines = [line for line in log.tests[-5000:].splitlines() if line.strip() and not line.startswith(">>>>> ")]
+    quoted = "".join(f"\n  {line[:_LONGEST_NAME]}" for line in lines[-5:])
+    return quoted and f"\nthe output ends with:{quoted}"
 
 
 def _look_up(

@@ -14,12 +14,14 @@ from donegate.errors import InputError
 from donegate.files import Text, validate
 from donegate.grading.changes import Changes, digest
 from donegate.grading.diffs import changed_paths
-from donegate.grading.report import parse_eval_output
+from donegate.grading.logs import read_log
+from donegate.grading.report import has_results, parse_eval_output
 from donegate.grading.repository import apply_patch
 from donegate.grading.rows import Row
 from donegate.grading.script import make_eval_script
 from donegate.grading.tampering import Protection, dependency_findings
-from donegate.sandboxes.protocol import Baseline, Recipe, Sandbox
+from donegate.sandboxes.protocol import Baseline, Completed, Recipe, Sandbox
+from donegate.tasks.check import not_installed
 from donegate.tasks.model import OWN_PROGRAMS, Task
 from donegate.text import shorten, without_colour
 from donegate.trajectory.project import Project
@@ -54,11 +56,8 @@ class RowVerifier:
 
     async def verify(self, baseline: Baseline, changes: Changes, log: Path) -> Verdict:
         findings = tuple(dependency_findings(changes))
-        async with baseline.open(changes=changes) as copy:
-            if not (base := await self._base_commit(copy)):
-                return Verdict(None, f"There is no git repository in {copy.workdir}.", findings)
-            script = make_eval_script(self.row | {"base_commit": base}, copy.workdir, timeout=self.timeout).encode()
-            done = await copy.run("bash -s", stdin=script, timeout=self.timeout + _GRACE, log=log)
+        if isinstance(done := await self._run(baseline, changes, log), str):
+            return Verdict(None, done, findings)
         if log.stat().st_size > _LONGEST_LOG:
             return Verdict(0, f"The tests printed more than {_LONGEST_LOG >> 20} MiB.", findings)
         _, report = await anyio.to_thread.run_sync(parse_eval_output, self.row, log.read_bytes())
@@ -67,8 +66,30 @@ class RowVerifier:
         # The sandbox is alive, so a log that breaks off was broken off by the code under test.
         if report["score"] is None and (done.exit_code is None or done.exit_code > 128):
             return Verdict(0, "The tests hung, or killed the script that ran them.", findings)
+        if report["score"] == 0 and (missing := await self._missing_program(baseline, log)):
+            return Verdict(None, f"The tests cannot run: {missing} is not installed.\n{report['reason']}", findings)
         output = "" if report["resolved"] else shorten(without_colour(done.output), 6000)
         return Verdict(report["score"], report["reason"], findings, output)
+
+    async def _run(self, baseline: Baseline, changes: Changes, log: Path) -> Completed | str:
+        """Run the eval script on a clean copy, or say why it can't be."""
+        async with baseline.open(changes=changes) as copy:
+            if not (base := await self._base_commit(copy)):
+                return f"There is no git repository in {copy.workdir}."
+            script = make_eval_script(self.row | {"base_commit": base}, copy.workdir, timeout=self.timeout).encode()
+            return await copy.run("bash -s", stdin=script, timeout=self.timeout + _GRACE, log=log)
+
+    async def _missing_program(self, baseline: Baseline, log: Path) -> str | None:
+        """The work can print anything, so it is believed only if the untouched baseline says the same."""
+        row = Row.from_metadata(self.row)
+        name = await anyio.to_thread.run_sync(_lacks, row, log)
+        # What the fix speaks of may be the very bug.
+        if name is None or re.search(rf"(?<!\w){re.escape(name)}(?!\w)", row.patch):
+            return None
+        again = log.with_name(f"{log.stem}-baseline.log")
+        if isinstance(await self._run(baseline, Changes(), again), str):
+            return None
+        return name if await anyio.to_thread.run_sync(_lacks, row, again) == name else None
 
     async def _base_commit(self, copy: Sandbox) -> str | None:
         """The repository is the baseline's own, so its HEAD can be trusted, with the image's set-up commit in it.
@@ -78,6 +99,13 @@ class RowVerifier:
         differ = f"git --git-dir=.git diff --quiet {quote(row.base_commit)} HEAD -- {files}"
         done = await copy.run(f"git --git-dir=.git rev-parse HEAD || exit 2; {differ}")
         return None if done.exit_code == 2 else row.base_commit if done.exit_code == 1 else "HEAD"
+
+
+def _lacks(row: Row, path: Path) -> str | None:
+    """The program for want of which no listed test has a result."""
+    log = read_log(path.read_bytes())
+    name = not_installed(Completed(log.exit_code, log.tests))
+    return name if name and not has_results(row.goal, log) else None
 
 
 def load(metadata: dict[str, Any], place: str, source: Path, check_timeout: float | None = None) -> Task:

@@ -6,6 +6,8 @@ runner_sections="^$blank*[[][^]=,]*(pytest|tox:|tool[.]tox|testenv)$end_of_title
 any_section="^([[]|$blank+[[]+(tool|project|build-system))$end_of_title"
 entry_points_pattern='-[Ii][Nn][Ff][Oo]/entry_points\.txt$'
 code_pattern='\.(py|pyc|pth|[cm]?[jt]sx?|rb|rs|go|php|java|kt)$'
+import_pattern="^$blank*(import|from|require[a-z_]*)[ (]|(import|require)[(]|from ['\"]"
+a_test_pattern="^$blank*((async )?def (test|load_tests)|(it|test|describe)[ (.])"
 built_pattern='^(build|dist|target|vendor|venv|env)/'
 
 belongs_to_the_fix() {
@@ -102,10 +104,75 @@ put_back_new() {
     elif [[ $name =~ $code_pattern && $name =~ $tests_pattern ]]; then
         # Only the listed tests count. Data stays, as the image may have made it; so does a module that is
         # outside the test folders and only ends like a test, as `stats/t_test.py` does.
-        [[ $1 == *test*.py && ${1##*/} != test_* && ! ${1%/*}/x.py =~ $tests_pattern ]] || remove "$1"
+        [[ $1 == *test*.py && ${1##*/} != test_* && ! ${1%/*}/x.py =~ $tests_pattern ]] || new_tests+=("$1")
     elif [[ $1 =~ $mixed_pattern && $1 != *akefile ]]; then
         put_back_runner_part "$1" new
     fi
+}
+
+# Print the imports of the files on stdin, each behind its file's path, which a relative import leaves out.
+imports_of() {
+    xargs -0 grep -sE -e "$import_pattern" -- /dev/null
+    return 0
+}
+
+changed_sources() {
+    local path
+    { changed_paths && new_paths; } | while IFS= read -r -d '' path; do
+        [[ ! $path =~ $code_pattern || $path =~ $tests_pattern || ! -f $path ]] || printf '%s\0' "$path"
+    done
+}
+
+module_of() {
+    module=${1%.*}
+    module=${module%/__init__}
+    module=${module%/index}
+}
+
+# The folder must be named too, or `from .utils import x` would seem to mean `tests/utils.py`.
+is_imported() {
+    local module folder=
+    module_of "$1"
+    [[ $module != */* ]] || folder=${module%/*}
+    { if [ -n "$folder" ]; then grep -Fw -e "${folder##*/}"; else cat; fi; } <"$scratch/imports" |
+        cut -d: -f2- | grep -Fw -e "${module##*/}" >/dev/null
+}
+
+# Whether the runner could collect tests from this file, or load it in place of something else.
+could_sway_the_tests() {
+    local module name
+    module_of "$1"
+    name=${module##*/}
+    [[ -L $1 || /$1 == */__mocks__/* || "|$standard_modules|" == *"|$name|"* ]] && return
+    [[ $1 != *.py || ${1##*/} == *test* ]] && grep -qE "$a_test_pattern" "./$1" && return
+    own_git cat-file -e "$tested_tree:$module" 2>/dev/null && return # it would run before that folder's tests
+    if [[ $1 == *.py* ]]; then
+        own_git grep -qE "^$blank*(from |import (.*, *)?)$name([^[:alnum:]_]|\$)" "$tested_tree"
+    else
+        own_git grep -qE "(import|require|from).*['\"/]$name([.][a-z]+)?['\"]" "$tested_tree"
+    fi
+}
+
+# What only looks like test code stays if the work imports it, directly or through another such file.
+remove_new_tests() {
+    local index path again=yes
+    [ "${#new_tests[@]}" != 0 ] || return 0
+    changed_sources | imports_of >"$scratch/imports"
+    while [ -n "$again" ] && [ -s "$scratch/imports" ]; do
+        again=
+        for index in "${!new_tests[@]}"; do
+            path=${new_tests[index]}
+            is_imported "$path" || continue
+            unset "new_tests[index]"
+            if could_sway_the_tests "$path"; then
+                say runner_hook_added "$path" && remove "$path" || return
+            else
+                printf '%s\0' "$path" | imports_of >>"$scratch/imports"
+                again=yes
+            fi
+        done
+    done
+    for path in "${new_tests[@]}"; do remove "$path" || return; done
 }
 
 # Attributes decide how git reads and writes a file, so they come before all else.
@@ -148,10 +215,12 @@ remove_bytecode() {
 put_back() (
     export LC_ALL=C
     cd "$workdir" || exit
+    new_tests=()
     tracked_folders=/$(own_git ls-tree -d --name-only "$baseline" | tr '\n' /)
     remove_bytecode &&
         for_each new_paths remove_attributes &&
         own_git ls-files -z --cached --ignored -x .gitattributes | own_git checkout-index -f -z --stdin &&
         for_each changed_paths put_back_changed &&
-        for_each new_paths put_back_new
+        for_each new_paths put_back_new &&
+        remove_new_tests
 )
