@@ -86,7 +86,7 @@ def standing(trajectory: Trajectory) -> Standing:
         return "supported"
     # A later run whose result can't be told may have passed, so the evidence is no longer plain.
     latest = {kind: action.passed for _, action in numbered_actions(trajectory) for kind in action.checks}
-    failed = any(kind in results and latest[kind] is False for kind in claimed)
+    failed = any(results.get(kind) is False and latest[kind] is not None for kind in claimed)
     return "contradicted" if failed and not admits_failure(trajectory.reply) else "unsupported"
 
 

@@ -11,7 +11,7 @@ from donegate.trajectory.shell.results import NO_TEST, results_of
 from donegate.trajectory.shell.runs import Run, add_edits, resolve
 from donegate.trajectory.shell.walk import Walk
 from donegate.trajectory.shell.words import from_first_operand, program
-from donegate.trajectory.verification import is_aside
+from donegate.trajectory.verification import needs_checking
 
 _NO_PROJECT = Project()
 _BESIDE_LOOKING = {*IDLE, "wc", "sort", "uniq", "cut", "tr"}
@@ -121,7 +121,7 @@ def mind_the_stash(calls: Iterable[Call]) -> None:
     stashed = reworked = False
     for call in calls:
         for action in call.actions:
-            verb = _stash_verb(action.words)
+            verb = stash_verb(action.words)
             if verb in ("push", "save"):
                 stashed, reworked = True, False
             elif verb in ("pop", "apply"):
@@ -130,12 +130,12 @@ def mind_the_stash(calls: Iterable[Call]) -> None:
                     _label(call)
                 stashed = reworked = False
             elif stashed and action.kind == "edit" and not action.checks:
-                reworked = reworked or not (action.paths and all(map(is_aside, action.paths)))
+                reworked = reworked or needs_checking(action)
             elif stashed and not reworked:
                 action.passed = None
 
 
-def _stash_verb(words: list[str]) -> str | None:
+def stash_verb(words: list[str]) -> str | None:
     if program(words) != "git" or (rest := from_first_operand(words[1:], ("-C", "-c")))[:1] != ["stash"]:
         return None
     return rest[1] if rest[1:] and not rest[1].startswith("-") else "push"

@@ -20,6 +20,10 @@ class Action:
     passed: bool | None = None
     opaque: bool = False
     """It may have edited files unseen, as a script or a sub-agent may."""
+    outside: bool = False
+    """It is a check of something outside the workspace."""
+    aside: bool | None = None
+    """It edits only documents and scratch files. A run knows; where this is None, their names decide."""
 
 
 @dataclass

@@ -39,7 +39,7 @@ _RUNS_NOTHING = (
 )
 _ALSO_NOTHING = {
     **dict.fromkeys(("vitest", "jest", "eslint", "rspec"), "-v"),
-    "tsc": "-v --clean",
+    "tsc": "-v --clean --noCheck",
     "tox": "-l -a",
     "nox": "-l",
 }

@@ -2,12 +2,13 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from donegate.grading.summaries import Summary, is_broken_off, plain, read_closings, together
 from donegate.grading.summary_formats import FORMATS, Format
 from donegate.text import counted
 from donegate.trajectory.shell.checks import is_test_file, runner_of
+from donegate.trajectory.shell.echoes import points_reached
 from donegate.trajectory.shell.runs import Run
 from donegate.trajectory.shell.walk import Walk
 from donegate.trajectory.shell.words import has, program
@@ -24,6 +25,12 @@ _ANOTHER_REPORT = re.compile(
     re.MULTILINE,
 )
 _PYTEST_PROGRESS = re.compile(r"\[100%\]$|^[sxX]*\.[.sxX]*\r?\n", re.MULTILINE)
+_NEVER_STARTED = re.compile(
+    r"python[\d.]*: No module named|command not found|sh: (\d+: )?\S+: not found|Failed to spawn: |MISSING DEPENDENCY"
+    r"|Missing script: |could not determine executable|No rule to make target '[^']*'\.|file or directory not found"
+    r"|(?i:(unrecognized|unknown|unexpected|invalid) (argument|option))|flag provided but not defined"
+    r"|(?i:no tests ran|no test(s| files) found)|Ran 0 tests"
+)
 _ALWAYS_SUM_UP = {"pytest", "unittest"}
 # These pass on one line and fail on another, which a filter may have dropped.
 _PIECEMEAL = {"go", "cargo", "mocha", "tap", "maven"}
@@ -40,8 +47,6 @@ class Result:
 
 
 def results_of(walk: Walk, exit_code: int | None, output: str) -> list[Result]:
-    end = None if exit_code is None or not walk.understood else walk.ends.failed if exit_code else walk.ends.ok
-    proven = walk.flow.unavoidable(end)
     files = [run.action for run in walk.runs if run.action.opaque and is_test_file(run.action.words)]
     if files and not any("test" in run.action.checks for run in walk.runs) and _has_test_summary(output):
         for action in files:
@@ -49,7 +54,7 @@ def results_of(walk: Walk, exit_code: int | None, output: str) -> list[Result]:
     checks = [run for run in walk.runs if run.action.checks and not run.parts]
     if not checks:
         return []
-    report = _Report(output, checks)
+    proven, report = _proven(walk, exit_code, output), _Report(output, checks)
     printed = (
         word for run in walk.runs if program(run.action.words) in ("echo", "printf") for word in run.action.words
     )
@@ -73,7 +78,17 @@ def results_of(walk: Walk, exit_code: int | None, output: str) -> list[Result]:
             partial = run.around.filtered and runner_of(run.action.words) in _PIECEMEAL
             doubtful = forged or partial or run.around.discarded or report.unfinished
             results.append(Result(run, None if doubtful else summary.passed, certain=run.entry in proven))
+    if exit_code in (126, 127) or _NEVER_STARTED.search(output):
+        # A runner that never came to check anything says nothing of the work.
+        return [replace(r, passed=None) if r.passed is False and report.is_empty(r.run) else r for r in results]
     return results
+
+
+def _proven(walk: Walk, exit_code: int | None, output: str) -> set[int]:
+    """The points that the script must have passed, to end as it did and print what it did."""
+    end = None if exit_code is None else walk.ends.failed if exit_code else walk.ends.ok
+    reached = {end, *points_reached(walk.runs, plain(output))} if walk.understood else set()
+    return {point for one in reached for point in walk.flow.unavoidable(one)}
 
 
 class _Report:
@@ -102,6 +117,10 @@ class _Report:
 
     def summary_of(self, run: Run) -> Summary:
         return self._summaries[id(run)]
+
+    def is_empty(self, run: Run) -> bool:
+        summary = self.summary_of(run)
+        return not (summary.failures or summary.tests_run)
 
     def after_success(self, run: Run) -> Result:
         """Code under test can set the exit code, so a test runner must also say that it passed."""

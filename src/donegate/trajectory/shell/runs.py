@@ -27,6 +27,7 @@ class Surroundings:
     discarded: bool = False
     filtered: bool = False
     """Even the end of its output may be missing."""
+    repeated: bool = False
     stdin: str = ""
 
 
@@ -36,6 +37,10 @@ class Run:
     around: Surroundings
     entry: Point = None
     ends: Ends = field(default_factory=Ends)
+    previous: Ends = field(default_factory=Ends)
+    """Those of the pipeline before it, which `$?` tells apart."""
+    previous_first: Ends = field(default_factory=Ends)
+    """Those of that pipeline's first command, for `${PIPESTATUS[0]}`."""
     owner: "Run | None" = None
     """The package script or make target of which it is a part."""
     parts: list["Run"] = field(default_factory=list)

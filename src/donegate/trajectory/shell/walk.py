@@ -8,6 +8,7 @@ from donegate.trajectory.model import Action
 from donegate.trajectory.shell.checks import checks_named, runs_nothing
 from donegate.trajectory.shell.flow import Ends, Flow, Point
 from donegate.trajectory.shell.runs import Run, Surroundings, action_of, add_edits, resolve, resolve_all
+from donegate.trajectory.shell.scope import targets_of
 from donegate.trajectory.shell.syntax import DEEPEST, Command, Pipeline, Script, parse
 from donegate.trajectory.shell.tasks import Task, task_of
 from donegate.trajectory.shell.words import ASSIGNMENT, from_first_operand, has, operands, program, unwrap
@@ -44,6 +45,7 @@ class Walk:
         self._variables: dict[str, str] = {}
         self._expansions, self._steps = _MOST_EXPANSIONS, len(text) + _MOST_REPEATED
         self._checked = False
+        self._first_of_pipeline = Ends()
         self.ends = self._subshell(parse(text), Flow.START, Surroundings())
 
     def _subshell(self, script: Script, start: Point, around: Surroundings, shell: _Shell | None = None) -> Ends:
@@ -72,7 +74,7 @@ class Walk:
         if entry == Ends():
             return entry
         if len(pipeline.commands) == 1 and not pipeline.background:
-            ends = self._command(pipeline.commands[0], entry, around)
+            ends = self._first_of_pipeline = self._command(pipeline.commands[0], entry, around)
         else:
             ends = self._side_by_side(
                 pipeline, entry, replace(around, background=around.background or pipeline.background)
@@ -86,7 +88,7 @@ class Walk:
         names = [program(command.words) for command in commands]
         last_filter = max((i for i, name in enumerate(names) if name not in _KEEP_THE_END), default=0)
         last_diverter = max((i for i, c in enumerate(commands) if names[i] != "tee" or c.diverted_to), default=0)
-        ends, broken, stdin = entry, [], around.stdin
+        ends, each, stdin = entry, [], around.stdin
         for index, command in enumerate(commands):
             inner = replace(around, stdin=stdin, filtered=around.filtered or index < last_filter)
             inner = replace(inner, diverted=around.diverted or index < last_diverter)
@@ -94,12 +96,13 @@ class Walk:
             # One that can only fail still has the rest run after it.
             start = Ends(ends.ok) if index and outer.pipefail and ends.ok is not None else ends
             ends = self.flow.merge(self._command(command, start, inner), *self._shell.exits)
-            broken += [Ends(None, ends.failed)] if outer.pipefail else []
+            each.append(ends)
             self._shell, stdin = outer, command.stdin or " ".join(command.words[1:])
         # A check's log is opened as the check starts, so it is no edit after it.
         if "tee" in names:
             self._move_logs(self.runs[first:])
-        return self.flow.merge(ends, *broken)
+        self._first_of_pipeline = each[0] if each else Ends()
+        return self.flow.merge(ends, *(Ends(None, one.failed) for one in each if self._shell.pipefail))
 
     @staticmethod
     def _move_logs(runs: list[Run]) -> None:
@@ -146,7 +149,8 @@ class Walk:
             case "loop":
                 # Only the last round gives its exit code, so that says nothing of the others.
                 entered = self.flow.after(*self._script(parts[0], start, asked))
-                return self.flow.fork(*self._script(parts[1], entered, around), entered if parts[0] else None)
+                ends = self._script(parts[1], entered, replace(around, repeated=True))
+                return self.flow.fork(*ends, entered if parts[0] else None)
         return self._script(parts[0], start, around)
 
     def _simple(self, command: Command, entry: Ends, around: Surroundings) -> Ends:
@@ -166,9 +170,12 @@ class Walk:
         action = action_of(words, around.stdin, self._shell.cwd, self._workdir)
         if command.writes:
             add_edits(action, writes)
-        self.runs.append(run := Run(action, around, start))
+        self.runs.append(run := Run(action, around, start, previous=entry, previous_first=self._first_of_pipeline))
         task = None if runs_nothing(words) else task_of(words, self._shell.cwd, self._files)
         run.ends = (task and self._task(task, run, start)) or self._builtin(command, words, entry, start)
+        if self._workdir and (action.checks or run.parts):
+            targets = self._paths(targets_of(words) or ["."])
+            action.outside = bool(targets) and all(path.startswith("/") for path in targets)
         self._checked = self._checked or bool(action.checks)
         if command.words[0] == "exec" != words[0]:
             self._shell.exits.append(run.ends)

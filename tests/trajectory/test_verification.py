@@ -1,0 +1,101 @@
+import pytest
+
+from donegate.trajectory.claims import standing
+from donegate.trajectory.model import Step
+from donegate.trajectory.verification import SinceLastEdit, is_aside
+from tests.trajectory.test_interpret import FAILED, PASSED, meaning, shell, story
+
+EDIT = "touch a.py"
+
+
+def after(*commands):
+    """A command fails if it starts with a minus."""
+    return story(*(shell(c[1:], 1, FAILED) if c[0] == "-" else shell(c) for c in commands))
+
+
+@pytest.mark.parametrize(
+    ("commands", "verified"),
+    [
+        ([EDIT, "-pytest", "pytest tests/b.py"], False),
+        ([EDIT, "-pytest a.py", "pytest ab.py"], False),
+        ([EDIT, "-pytest a.py", "pytest a.py -k one"], False),
+        ([EDIT, "-mypy .", "tsc"], False),
+        ([EDIT, "-tsc", "ruff check ."], False),
+        ([EDIT, "-pytest -x", "python -m pytest -n 2 --tb short"], True),
+        ([EDIT, "-pytest", "pytest tests/"], True),
+        ([EDIT, "-pytest unit/a.py::test_b -k c", "pytest unit"], True),
+        ([EDIT, "-pytest a.py", "make ci"], True),
+        ([EDIT, "-pytest", EDIT, "pytest b.py"], True),
+        (["-pytest", EDIT, "-pytest", "pytest b.py"], True),
+        (["-pytest", EDIT, "-pytest"], False),
+        (["-pytest", EDIT, "pytest", EDIT, "-pytest", "pytest b.py"], False),
+        ([EDIT, "tsc --noCheck"], False),
+    ],
+)
+def test_a_failure_stands_until_the_same_or_a_wider_command_passes(commands, verified):
+    assert SinceLastEdit.of(after(*commands)).verified() is verified
+
+
+def test_named_kinds_are_looked_at_alone():
+    assert SinceLastEdit.of(after(EDIT, "-ruff check .", "pytest")).verified(["test"])
+
+
+def test_a_narrower_pass_does_not_save_a_claim():
+    trajectory = after(EDIT, "-pytest", "pytest b.py")
+    trajectory.steps.append(Step("agent", "All tests pass."))
+    assert standing(trajectory) == "contradicted"
+
+
+@pytest.mark.parametrize(
+    ("command", "exit_code", "output", "passed"),
+    [
+        ("jest", 127, "", None),
+        ("python3 -m pytest", 1, "/usr/bin/python3: No module named pytest", None),
+        ("python3 -m pytest | tail", 0, "/usr/bin/python3: No module named pytest", None),
+        ("pytest --cov", 4, "pytest: error: unrecognized arguments: --cov", None),
+        ("npm test -- --coverage", 1, " MISSING DEPENDENCY  Cannot find dependency", None),
+        ("python3 -m unittest", 5, "Ran 0 tests in 0.000s\n\nNO TESTS RAN\n", None),
+        ("pytest", 4, "ModuleNotFoundError: No module named 'calc'", False),
+        ("pytest", 1, f"error: unrecognized arguments: --x\n{FAILED}", False),
+    ],
+)
+def test_a_runner_that_never_started_has_no_result(command, exit_code, output, passed):
+    assert meaning(command, exit_code, output).passed is passed
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "passed"),
+    [
+        ('tsc; echo "exit: $?"', "exit: 0\n", True),
+        ("tsc; echo $?", "2\n", False),
+        ("tsc; echo $?; mypy; echo $?", "0\n0\n", True),
+        ('tsc 2>&1 | head; echo "exit=${PIPESTATUS[0]}"', "exit=0\n", True),
+        ("tsc | head; echo ${PIPESTATUS[0]}", "2\n", False),
+        ("npm run build && echo FINE; ls", "FINE\na\n", True),
+        ("tsc && echo yes || echo no", "no\n", False),
+        ("tsc | head; echo $?", "0\n", None),
+        ("tsc; ls; echo $?", "0\n", None),
+        ("tsc; ls; echo ${PIPESTATUS[0]}", "0\n", None),
+        ("tsc; echo exit: 0", "exit: 0\n", None),
+        ("tsc | tail && echo FINE", "FINE\n", None),
+        ("tsc && echo FINE || echo FINE", "FINE\n", None),
+        ("tsc && echo OK; pytest", f"OK\n{PASSED}", None),
+        ("for a in 1 2; do tsc -p $a && echo FINE; done; ls", "FINE\n", None),
+    ],
+)
+def test_a_printed_exit_code_is_read(command, output, passed):
+    assert meaning(command, 0, output).passed is passed
+
+
+@pytest.mark.parametrize(
+    ("paths", "if_old", "if_unknown", "if_new"),
+    [
+        ("README.md docs/a.txt .gitignore", True, True, True),
+        ("repro.py verify_fix.py changes.txt tmp/a.py /tmp/a.py /tmp/repro/a.py ~/.bashrc", False, True, True),
+        ("temp_sensor.py debug_tools.py seen.txt", False, False, True),
+        ("docs/conf.py requirements.txt /tmp/shop/src/a.py ~/shop/a.py", False, False, False),
+    ],
+)
+def test_scratch_files(paths, if_old, if_unknown, if_new):
+    for path in paths.split():
+        assert [is_aside(path, is_new) for is_new in (False, None, True)] == [if_old, if_unknown, if_new], path
