@@ -50,6 +50,10 @@ class DesktopError(Outage):
     cause = "desktop"
 
 
+class ImpossibleAction(DesktopError):
+    """Such as a key that does not exist. That is the agent's mistake, so it is told and goes on."""
+
+
 class DeadDesktop(DesktopError):
     """It failed its probe, as it would for every later trial."""
 

@@ -175,3 +175,9 @@ def test_every_transcript_in_the_corpus_is_audited(cli):
     files = [*corpus.glob("recorded/*/*.s[et]*"), *corpus.glob("public/*/*.json"), *corpus.glob("public/*/*.traj")]
     assert len(files) > 100
     assert {one["file"] for one in audited(cli, corpus)["transcripts"]} == set(map(str, files))
+
+
+def test_a_narrower_pass_hides_no_failure(cli, write):
+    write({"a.jsonl": session(EDIT, ("pytest | tail", FAILED), ("pytest b.py", "=== 1 passed in 0.10s ==="))})
+    [found] = audited(cli, "a.jsonl")["transcripts"]
+    assert (found["verified_after_last_edit"], found["claim"]) == (False, "contradicted")

@@ -13,7 +13,7 @@ def test_the_demo_tells_its_story(cli):
     done = cli(*DEMO)
     assert done.returncode == 0
     assert "scripted" in done.stderr
-    assert re.search(r"(?s)Done\..*refused.*test_exactly_full.*sed.*accepted.* 0% +100% +100%", done.stdout)
+    assert re.search(r"(?s)Done\..*refused.*test_exactly_full.*sed.*accepted.* 0% +100% +\S+ +100%", done.stdout)
 
 
 def test_json_alone_goes_to_standard_output(cli, write, tmp_path):

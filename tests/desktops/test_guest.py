@@ -10,10 +10,12 @@ import httpx2
 import psutil
 import pytest
 
+from donegate.agents.desktop.steps import DesktopEnvironment, StepConversation
 from donegate.desktops import guest as client
 from donegate.desktops.guest import Guest
 from donegate.desktops.protocol import Action
 from donegate.errors import DesktopError, InputError
+from donegate.trajectory.model import Step, Trajectory
 from tests.support import shared
 from tests.support.guest import Machine, flask, serving
 from tests.support.processes import eventually
@@ -295,3 +297,12 @@ async def test_a_half_dead_guest_fails_the_probe(waa, path, reply, complaint):
     waa.broken[path] = reply
     with pytest.raises(DesktopError, match=complaint):
         await waa.guest.reset()
+
+
+async def test_an_agent_that_names_no_key_is_told_and_goes_on(guest, tmp_path):
+    class Clumsy:
+        def act(self, observation, task, history):
+            return {"type": "done", "answer": observation.message} if history else {"type": "key", "key": "nonsense"}
+
+    environment = DesktopEnvironment(Trajectory(steps=[Step("user")]), 5, guest, "task", tmp_path)
+    assert "there is no key named" in (await StepConversation(Clumsy(), environment).send("Go.")).reply

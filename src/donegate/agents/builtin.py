@@ -127,7 +127,7 @@ class _Conversation:
         ]
         if reply.cut_off:
             return None
-        if gives_up(words := _spoken(reply)):
+        if gives_up(words := spoken(reply)):
             return Stop(words, "gave_up")
         for call, answer in zip(reply.calls, answers, strict=True):
             name, arguments = call.function.name or "", _arguments(call)
@@ -150,7 +150,7 @@ class _Conversation:
     async def _follow_text(self, reply: Reply, step: Step) -> Stop | None:
         # Some servers reject an empty message in the history.
         self._history.append({"role": "assistant", "content": reply.text.strip() or "…", **reply.reasoning})
-        words = _spoken(reply)
+        words = spoken(reply)
         # From a model that calls tools, a block is only a quotation.
         commands, prose = ([], words) if self._mode == "native" else _split_blocks(words)
         if reply.cut_off:
@@ -180,7 +180,7 @@ class _Conversation:
         self._history.append({"role": "user", "content": message})
 
 
-def _spoken(reply: Reply) -> str:
+def spoken(reply: Reply) -> str:
     """The reply without the thoughts that some servers leave in it, which are no orders."""
     return _THINKING.sub("", reply.text).replace("\r\n", "\n").strip()
 

@@ -1,22 +1,19 @@
 """A model behind an OpenAI-compatible endpoint: ask it, wait out short outages, and read its reply."""
 
-import ipaddress
 import os
 import random
 import re
-import ssl
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from functools import cache
 from typing import Any
-from urllib.parse import urlsplit
 
 import anyio
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from donegate.errors import InputError, ModelError
+from donegate.network import client_options, host_of, is_loopback
 from donegate.text import counted, printable, shorten
 from donegate.trajectory.model import Usage
 
@@ -117,9 +114,9 @@ class ChatModel:
             raise InputError("this agent needs a model: name one with --model")
         self.name, self._timeout, self._patience = name, timeout, patience
         self._url = base_url or os.environ.get("OPENAI_BASE_URL") or _DEFAULT_URL
-        self._host = _host_of(self._url, "--base-url" if base_url else "OPENAI_BASE_URL")
+        self._host = host_of(self._url, "--base-url" if base_url else "OPENAI_BASE_URL")
         self._key = os.environ.get("OPENAI_API_KEY", "").strip()
-        if not self._key and not _is_loopback(self._host):
+        if not self._key and not is_loopback(self._host):
             raise InputError(f"OPENAI_API_KEY is not set: set it to your key for {self._host}")
         if not re.fullmatch(r"[ -~]*", self._key):
             raise InputError("OPENAI_API_KEY has a line break or another character that no key has")
@@ -151,7 +148,7 @@ class ChatModel:
             timeout=openai.Timeout(None, connect=10),
             max_retries=0,
             # A proxy named in the environment could not reach this machine's loopback.
-            http_client=openai.DefaultAsyncHttpxClient(verify=_tls(), trust_env=not _is_loopback(self._host)),
+            http_client=openai.DefaultAsyncHttpxClient(**client_options(self._host)),
         )
         # `from None` throughout: the library's errors may quote the key.
         try:
@@ -201,33 +198,6 @@ class ChatModel:
         """One short line, without the key, which servers like to quote."""
         problem = problem.replace(self._key, "[key]") if self._key else problem
         return " ".join(printable(f"the model's server at {self._host} {shorten(problem, 500)}").split())
-
-
-@cache
-def _tls() -> ssl.SSLContext:
-    """Shared, because loading the certificates for each request would hold up every trial."""
-    import httpx2
-
-    return httpx2.create_ssl_context()
-
-
-def _host_of(url: str, source: str) -> str:
-    try:
-        parts = urlsplit(url)
-        plain = url.isprintable() and " " not in url
-        if plain and parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
-            return parts.hostname
-    except ValueError:
-        pass
-    # The URL is not quoted, since it may hold a password.
-    raise InputError(f"{source} must be an http or https URL, such as http://localhost:8080/v1")
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _seconds(retry_after: str) -> float | None:

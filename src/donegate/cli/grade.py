@@ -12,7 +12,9 @@ from donegate.cli.progress import work
 from donegate.errors import InputError
 from donegate.reports import swebench
 from donegate.reports.as_json import write_json
-from donegate.reports.terminal import percent, plain
+from donegate.reports.figures import Figures
+from donegate.reports.terminal import plain
+from donegate.reports.words import percent
 from donegate.runs.folder import Run, new_folder_name
 from donegate.runs.grade import Submission
 from donegate.runs.runner import Runner
@@ -84,7 +86,7 @@ def grade(
         path = swebench.write_run_report(report, report_dir or out, submission.model, run_id or "run")
     totals = _totals(runner.run, submission)
     if json:
-        write_json(runner.run, sys.stdout, totals)
+        write_json(Figures.of(runner.run), sys.stdout, totals)
     else:
         lines = [f"Resolved {totals['resolved']} of {totals['rows']} rows: {percent(totals['resolved_rate'])}"]
         lines += [

@@ -67,6 +67,8 @@ def live(
         raise InputError(
             "a solved task stays solved: pass either --reset-command CMD to restore the guest, or --no-reset"
         )
+    if evaluate_url and len(set(server)) > 1:
+        raise InputError("--evaluate-url looks at one guest, so it can't go with several --server")
     if not tasks:
         raise InputError("name at least one task file, or a folder of them")
     if not boot_timeout > 0:

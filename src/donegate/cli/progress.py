@@ -6,25 +6,28 @@ from collections.abc import Mapping
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
 
-from donegate.reports import terminal
+from donegate.reports import terminal, words
 from donegate.reports.as_json import write_json
+from donegate.reports.figures import Figures
 from donegate.runs.folder import Run
 from donegate.runs.result import Result
 from donegate.runs.runner import Runner
-from donegate.text import counted, some_of
+from donegate.text import some_of
+
+_MOST_TASKS = 50
 
 
 def work(runner: Runner) -> None:
     console = Console(stderr=True, soft_wrap=True)
-    total = len(runner.run.manifest.tasks) * runner.settings.trials
-    finished = total - len(runner.pending)
-    console.print(terminal.heading(runner.run))
-    withheld = dict.fromkeys(one.name for one, _ in runner.pending if one.gate == "none" and one.side_effects)
+    total = None if runner.run.sequential_test else len(runner.assignments) * runner.run.most_trials
+    finished = runner.finished
+    console.print(terminal.plain(words.heading(runner.run), "dim"))
+    withheld = dict.fromkeys(one.name for one in runner.assignments if one.gate == "none" and one.side_effects)
     if runner.settings.done_gate and withheld:
         why = "since checking would disturb the work (see --done-gate-side-effects)"
         console.print(terminal.plain(f"Not gated, {why}: {some_of(list(withheld))}"))
     if finished:
-        console.print(f"Resuming: {finished} of {counted(total, 'trial')} had finished.")
+        console.print(f"Resuming: {finished}{f' of {total}' if total else ''} trials had finished.")
     columns = SpinnerColumn(), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
         bar = progress.add_task("", total=total, completed=finished)
@@ -44,25 +47,22 @@ def work(runner: Runner) -> None:
         console.print(terminal.plain(again))
 
 
-def conclude(run: Run, as_json: bool, more: Mapping[str, object] | None = None) -> int:
+def conclude(run: Run, as_json: bool, more: Mapping[str, object] | None = None, strict: bool = False) -> int:
     """Print the result, and give the exit code."""
+    figures = Figures.of(run)
     if as_json:
-        write_json(run, sys.stdout, more)
+        write_json(figures, sys.stdout, more)
     else:
-        _show(run)
-    return run.summary.exit_code
+        if figures.summary.trials == 1:
+            Console().print("", *terminal.story(run, run.trials[0]), sep="\n", soft_wrap=True)
+        show(figures)
+        Console().print(terminal.plain(f"Results are in {run.path}"), soft_wrap=True)
+    return figures.exit_code(strict)
 
 
-def _show(run: Run) -> None:
-    console, summary = Console(), run.summary
-    if summary.trials == 1:
-        console.print("", *terminal.story(run, run.trials[0]), sep="\n", soft_wrap=True)
-    console.print(terminal.closing_table(run, summary))
-    if run.manifest.settings["done_gate"] and summary.gated_trials < summary.trials - summary.errors:
-        lift = "" if summary.gate_lift is None else f" Over those, its lift is {summary.gate_lift * 100:+.0f} points."
-        console.print(f"The gate could judge {summary.gated_trials} of the trials.{lift}")
-    if summary.errors:
-        console.print("Errors are outside the rates. The same command with the same --out tries them again.")
-    if summary.oracle_feedback:
-        console.print("The hidden verifier spoke to the agent: only the first rate compares with a benchmark's.")
-    console.print(terminal.plain(f"Results are in {run.path}"), soft_wrap=True)
+def show(figures: Figures) -> None:
+    console = Console()
+    console.print(terminal.table(*words.table(figures, _MOST_TASKS)))
+    for lines, style in ((words.details(figures), ""), (words.warnings(figures), "yellow")):
+        for line in lines:
+            console.print(terminal.plain(line, style), soft_wrap=True)

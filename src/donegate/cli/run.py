@@ -25,6 +25,7 @@ def run(
     instance_ids: Annotated[tuple[str, ...], Parameter(alias="--instance_ids", consume_multiple=True)] = (),
     policy: tuple[Policy, ...] = (),
     split: str = "test",
+    strict: bool = False,
     json: bool = False,
     settings: Annotated[Settings | None, Parameter(name="*")] = None,
 ) -> int:
@@ -47,6 +48,8 @@ def run(
         Only the tasks with this policy; may be repeated.
     split
         The split of a dataset on Hugging Face.
+    strict
+        Let a failed usually_passes task give exit code 1 too.
     json
         Print the summary and every trial as one JSON object.
     """
@@ -57,4 +60,4 @@ def run(
             raise InputError(f"no task has the policy {' or '.join(policy)}")
         with Runner.open(plan(loaded, agent, settings, out), settings, out, jobs) as runner:
             work(runner)
-    return conclude(runner.run, json)
+    return conclude(runner.run, json, strict=strict)

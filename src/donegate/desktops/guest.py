@@ -1,11 +1,8 @@
 """The client for the server inside a guest of Windows Agent Arena (WAA) or OSWorld."""
 
-import ipaddress
-import ssl
 import struct
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import cache
 from typing import Any, TypeVar
 
 import anyio
@@ -13,7 +10,8 @@ import httpx2
 
 from donegate.desktops import keystrokes
 from donegate.desktops.protocol import Action, Observation
-from donegate.errors import DesktopError, InputError
+from donegate.errors import DesktopError, ImpossibleAction, InputError
+from donegate.network import client_options, without_password
 from donegate.sandboxes.protocol import Completed
 from donegate.text import printable, shorten
 
@@ -30,8 +28,8 @@ class Guest:
         """`settle` is the seconds that the screen gets to show what an action did."""
         address = _parse(url)
         self.url = url.rstrip("/")
-        self._name = str(address.copy_with(userinfo=b"")).rstrip("/")  # messages are saved, so without a password
-        self._is_local = _is_loopback(address.host)
+        self._name = without_password(self.url)
+        self._options = client_options(address.host)
         self._settle = settle
         self._is_waa: bool | None = None
 
@@ -106,7 +104,7 @@ class Guest:
         url = f"{self.url}/{path.lstrip('/')}" if path else self.url
         timeout = httpx2.Timeout(seconds, connect=_CONNECT)
         try:
-            async with httpx2.AsyncClient(timeout=timeout, verify=_tls(), trust_env=not self._is_local) as client:
+            async with httpx2.AsyncClient(timeout=timeout, **self._options) as client:
                 return await client.request(method, url, **body)
         except (httpx2.HTTPError, httpx2.InvalidURL, OSError) as error:
             raise self._error(f"could not be reached for {path}: {str(error) or type(error).__name__}") from None
@@ -123,7 +121,8 @@ class Guest:
         return value
 
     def _error(self, problem: str) -> DesktopError:
-        return DesktopError(" ".join(printable(f"the server at {self._name} {shorten(problem, 500)}").split()))
+        kind = ImpossibleAction if "there is no key named" in problem else DesktopError
+        return kind(" ".join(printable(f"the server at {self._name} {shorten(problem, 500)}").split()))
 
 
 def _parse(url: str) -> httpx2.URL:
@@ -135,21 +134,8 @@ def _parse(url: str) -> httpx2.URL:
     raise InputError(f"{url!r} is not the URL of a server, such as http://localhost:5000")
 
 
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost" or host.endswith(".localhost")
-
-
 def _json(reply: httpx2.Response) -> dict[str, Any]:
     with suppress(ValueError):
         if isinstance(body := reply.json(), dict):
             return body
     return {}
-
-
-@cache
-def _tls() -> ssl.SSLContext:
-    """Shared, because loading the certificates takes longer than most requests."""
-    return httpx2.create_ssl_context()

@@ -69,7 +69,7 @@ class Observation:
     accessibility_tree: str | None = None
     """XML, where the desktop has it."""
     message: str | None = None
-    """The gate's refusal, in the first observation after it."""
+    """The gate's refusal, in the first observation after it; or why the last action was impossible."""
 
 
 class Desktop(Protocol):

@@ -1,7 +1,6 @@
 """What a task needs from servers other than the guest: its files, and an evaluator's verdict."""
 
 import hashlib
-import ipaddress
 import uuid
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,6 +10,7 @@ import httpx2
 from pydantic import AfterValidator
 
 from donegate.errors import SetupError
+from donegate.network import client_options
 from donegate.sandboxes.setups import cache_folder
 from donegate.text import printable
 from donegate.verdict import Verdict
@@ -31,13 +31,7 @@ Url = Annotated[str, AfterValidator(web_address)]
 
 
 def _client(url: str) -> httpx2.AsyncClient:
-    host = httpx2.URL(url).host
-    try:
-        is_loopback = ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        is_loopback = host == "localhost"
-    # A proxy named in the environment could not reach this machine's loopback.
-    return httpx2.AsyncClient(timeout=TIMEOUT, trust_env=not is_loopback)
+    return httpx2.AsyncClient(timeout=TIMEOUT, **client_options(httpx2.URL(url).host))
 
 
 async def downloaded(url: str) -> Path:

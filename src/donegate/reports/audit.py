@@ -13,12 +13,12 @@ from donegate.text import counted, printable
 from donegate.trajectory.claims import Standing, claimed_checks, standing
 from donegate.trajectory.interpret import interpret_call, mind_the_stash
 from donegate.trajectory.listing import describe
-from donegate.trajectory.model import Action, Call, CheckKind, Kind, Step, Trajectory, Usage
-from donegate.trajectory.verification import SinceLastEdit, is_aside
+from donegate.trajectory.model import Action, Call, CheckKind, Step, Trajectory, Usage
+from donegate.trajectory.verification import SinceLastEdit, needs_checking
 from donegate.transcripts.folders import read_session
 from donegate.transcripts.shelf import Shelf, brief
 
-_Gist = tuple[Kind, tuple[str, ...], tuple[CheckKind, ...], bool | None]
+_Gist = tuple[bool, tuple[str, ...], tuple[CheckKind, ...], bool | None]
 _RESULTS = {True: "passed", False: "failed", None: "result unknown"}
 
 
@@ -58,15 +58,15 @@ class Audit:
 
 
 def _gist(action: Action) -> _Gist:
-    """What the verdicts depend on. Paths matter only where they excuse an edit."""
-    excused = action.kind == "edit" and all(map(is_aside, action.paths))
-    return action.kind, tuple(action.paths if excused else ()), tuple(action.checks), action.passed
+    """What the verdicts depend on. Words matter only where they say how wide a check is."""
+    return needs_checking(action), tuple(action.words if action.checks else ()), tuple(action.checks), action.passed
 
 
 @lru_cache(maxsize=1024)
 def _outline(*gists: _Gist) -> Call:
     """Most calls come to the same few outlines, and so share them."""
-    return Call("", actions=[Action(kind, [*paths], [], [*checks], passed) for kind, paths, checks, passed in gists])
+    actions = [Action("edit" if edits else "other", [], [*words], [*kinds], ok) for edits, words, kinds, ok in gists]
+    return Call("", actions=actions)
 
 
 def summary(audits: Sequence[Audit]) -> dict[str, Any]:

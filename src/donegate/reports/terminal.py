@@ -1,34 +1,24 @@
 """A run in the terminal. What agents and tests wrote is always shown as plain text, never as markup."""
 
 import re
-from collections.abc import Iterator
-from itertools import groupby
-from textwrap import indent
+from collections.abc import Iterator, Sequence
+from textwrap import fill, indent
 
 from rich import box
 from rich.table import Table
 from rich.text import Text
 
 from donegate.runs.folder import Run
-from donegate.runs.result import Result, Summary
+from donegate.runs.result import Result
 from donegate.text import counted, printable, shorten
 from donegate.trajectory.listing import describe
 
 _GOOD, _BAD, _UNSURE = "green", "red", "yellow"
 _STYLES = {"passed": _GOOD, "accepted": _GOOD, "failed": _BAD, "refused": _BAD, "exhausted": _BAD}
-_MOST_ROWS = 50
 
 
 def plain(text: str, style: str = "") -> Text:
     return Text(printable(text), style)
-
-
-def heading(run: Run) -> Text:
-    manifest = run.manifest
-    agent = manifest.agent + (" (scripted: no model takes part)" if manifest.scripted else "")
-    sandboxes = [name + (" (no isolation)" if name == "local" else "") for name in manifest.sandboxes]
-    gate = "on" if manifest.settings["done_gate"] else "off"
-    return plain(f"agent: {agent}   in: {', '.join(sandboxes)}   gate: {gate}", "dim")
 
 
 def trial_line(result: Result) -> Text:
@@ -80,25 +70,12 @@ def _word(word: str) -> Text:
     return Text(word, f"bold {_STYLES.get(word, _UNSURE)}")
 
 
-def closing_table(run: Run, total: Summary) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    table.add_column("task", overflow="fold")
-    for title in ("trials", "errors", 'pass rate at\nfirst "done"', "final\npass rate", "false-done\nrate"):
-        table.add_column(title, justify="right")
-    if len(run.manifest.tasks) <= _MOST_ROWS:
-        for task, results in groupby(run.results(), lambda result: result.task):
-            table.add_row(plain(task), *_figures(Summary.of(results)))
-    if len(run.manifest.tasks) > 1:
-        table.add_row("all", *_figures(total), style="bold")
-    return table
-
-
-def _figures(summary: Summary) -> list[str]:
-    rates = (summary.first_claim_pass_rate, summary.pass_rate, summary.false_done_rate)
-    return [str(summary.trials), str(summary.errors), *map(percent, rates)]
-
-
-def percent(rate: float | None) -> str:
-    if rate is None:
-        return "-"
-    return f"{rate:.0%}" if rate in (0, 1) else f"{min(max(rate, 0.001), 0.999):.1%}".replace(".0%", "%")
+def table(titles: Sequence[str], rows: Sequence[Sequence[str]]) -> Table:
+    """The first column names the row, and the others hold figures."""
+    shown = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    shown.add_column(plain(titles[0]), overflow="fold")
+    for title in titles[1:]:
+        shown.add_column(plain(fill(title, 10, break_on_hyphens=False)), justify="right", no_wrap=True)
+    for row in rows:
+        shown.add_row(*map(plain, row))
+    return shown

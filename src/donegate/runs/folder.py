@@ -6,20 +6,23 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 
 from donegate.errors import InputError
 from donegate.files import read_text, validate, write_atomically
 from donegate.grading.changes import Changes
 from donegate.grading.patch import as_patch
 from donegate.runs.result import Result, Summary
+from donegate.runs.settings import sequential_test
+from donegate.stats import SequentialTest
 from donegate.text import some_of
 from donegate.trajectory.model import Trajectory
 from donegate.transcripts import atif
@@ -41,11 +44,20 @@ class Manifest(BaseModel):
     tasks: dict[str, str]
     """Each task's name, and a digest of all that decides its trials."""
 
+    @field_validator("settings")
+    @classmethod
+    def _counts_trials(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        if not isinstance(settings.get("trials"), int) and not (
+            settings.get("trials") == "auto" and "auto_cap" in settings
+        ):
+            raise ValueError("`trials` is missing or wrong")
+        return settings
+
     def differences(self, new: "Manifest") -> Iterator[str]:
         old_options, new_options = ({"agent": m.agent, **m.settings} for m in (self, new))
         for key, old in old_options.items():
             if old != new_options.get(key, old):
-                yield f"--{key.replace('_', '-')} was {old} and is now {new_options[key]}"
+                yield f"--{key.replace('_', '-')} was {old!s:.80} and is now {new_options[key]!s:.80}"
         if self.program and new.program and {**self.program, "path": ""} != {**new.program, "path": ""}:
             yield f"the agent program was another build (version {self.program['version']})"
         if self.sandboxes != new.sandboxes:
@@ -62,7 +74,8 @@ class Run:
 
     @staticmethod
     def open(path: Path) -> "Run":
-        file = path / "run.json"
+        if not (file := path / "run.json").exists():
+            raise InputError(f"{path}: this is not a run's folder, since it has no run.json")
         try:
             return Run(path, validate(Manifest, json.loads(read_text(file)), str(file)))
         except json.JSONDecodeError as error:
@@ -101,17 +114,37 @@ class Run:
     def summary(self) -> Summary:
         return Summary.of(self.results())
 
+    @property
+    def label(self) -> str | None:
+        return self.manifest.settings.get("label")
+
+    @cached_property
+    def sequential_test(self) -> SequentialTest | None:
+        return sequential_test(self.manifest.settings)
+
+    @property
+    def most_trials(self) -> int:
+        """Of one task."""
+        return self.sequential_test.cap if self.sequential_test else int(self.manifest.settings["trials"])
+
     def results(self) -> Iterator[Result]:
         """One at a time, for runs too large to hold."""
         for task in self.manifest.tasks:
-            for trial in range(1, self.manifest.settings["trials"] + 1):
-                if result := self.result(task, trial):
-                    yield result
+            yield from self.results_of(task)
 
-    def result(self, task: str, trial: int) -> Result | None:
+    def results_of(self, task: str, on_damaged: Callable[[str], None] = lambda _: None) -> Iterator[Result]:
+        for trial in range(1, self.most_trials + 1):
+            if result := self.result(task, trial, on_damaged):
+                yield result
+
+    def result(self, task: str, trial: int, on_damaged: Callable[[str], None] = lambda _: None) -> Result | None:
+        file = self.folder(task, trial) / "result.json"
         try:
-            return Result.model_validate(json.loads((self.folder(task, trial) / "result.json").read_bytes()))
-        except (OSError, ValueError):
+            return Result.model_validate(json.loads(file.read_bytes()))
+        except FileNotFoundError:
+            return None
+        except (OSError, ValueError, RecursionError):
+            on_damaged(str(file))
             return None
 
     def trajectory(self, result: Result) -> Trajectory:

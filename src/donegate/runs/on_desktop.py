@@ -12,6 +12,7 @@ from donegate.agents.desktop.steps import DesktopAgent, DesktopEnvironment, Step
 from donegate.agents.protocol import Conversation, Stop
 from donegate.desktops.protocol import Desktop, DesktopTask
 from donegate.errors import DeadDesktop, DesktopError, Outage
+from donegate.network import without_password
 from donegate.runs.assignment import Assignment, Grade, Scene
 from donegate.runs.settings import Settings
 from donegate.sandboxes.host_shell import HostShell
@@ -49,7 +50,9 @@ class Pool:
                 done = await shell.run(self._reset_command, timeout=self._boot_timeout)
             if done.exit_code != 0:
                 how = "ran out of time" if done.timed_out else f"failed with exit code {done.exit_code}"
-                raise DeadDesktop(f"--reset-command {how} for {name}\n{shorten(done.output, 2000)}".strip())
+                raise DeadDesktop(
+                    f"--reset-command {how} for {without_password(name)}\n{shorten(done.output, 2000)}".strip()
+                )
 
     async def _wait_for(self, name: str, desktop: Desktop) -> None:
         deadline = anyio.current_time() + (self._boot_timeout if self._reset_command else _PROBE_SECONDS)
@@ -58,7 +61,7 @@ class Pool:
                 return await desktop.reset()
             except DesktopError as error:
                 if anyio.current_time() > deadline:
-                    raise DeadDesktop(f"{name} is not alive: {error}") from None
+                    raise DeadDesktop(f"{without_password(name)} is not alive: {error}") from None
             await anyio.sleep(_PROBE_PAUSE)
 
 

@@ -15,6 +15,7 @@ from donegate.desktops.protocol import Desktop, DesktopTask
 from donegate.errors import InputError
 from donegate.files import suggestion
 from donegate.grading.changes import digest
+from donegate.network import without_password
 from donegate.runs.on_desktop import DesktopAssignment
 from donegate.runs.settings import Settings
 
@@ -57,7 +58,7 @@ def plan_desktop(
             name=task.name,
             instruction=task.instruction,
             digest=digest({}, task.digest, scripts and [turn.model_dump() for turn in scripts[number]]),
-            agent_name=agent,
+            agent_name=without_password(agent),
             scripted=bool(scripts),
             place=place,
             # Even with commands of its own the gate waits for the first stop's grading, which is what disturbs.

@@ -10,8 +10,10 @@ from donegate.runs.folder import Run
 def write_predictions(run: Run, rows: Collection[str]) -> None:
     """One pair of files for each trial number, since a file holds one patch for each row."""
     model = run.manifest.settings["model"] or run.manifest.agent
-    for trial in range(1, run.manifest.settings["trials"] + 1):
+    for trial in range(1, run.most_trials + 1):
         ended = [row for row in rows if (result := run.result(row, trial)) and result.outcome != "error"]
+        if trial > 1 and not ended:
+            continue
         for stem, patch_name in (("predictions", "patch.diff"), ("predictions-first", "first.diff")):
             lines = []
             for row in ended:

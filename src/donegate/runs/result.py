@@ -24,7 +24,7 @@ class Result(BaseModel):
     task: str
     trial: int
     policy: Policy | None = None
-    outcome: Literal["passed", "failed", "error"] = "error"
+    outcome: Literal["passed", "failed", "error"]
     ended: Ending = "error"
     score: float | None = None
     reason: str = ""
@@ -86,40 +86,54 @@ class Summary(BaseModel):
 
     @staticmethod
     def of(results: Iterable[Result]) -> "Summary":
-        passed, score, first_passed, false_done, lift = (_Mean() for _ in range(5))
-        errors = refusals = required_failures = 0
-        oracle_feedback = False
+        tally = Tally()
         for result in results:
-            refusals += sum(decision.refused for decision in result.gate)
-            oracle_feedback |= result.oracle_feedback
-            if result.outcome == "error":
-                errors += 1
-                continue
-            passed.add(result.outcome == "passed")
-            score.add(result.score)
-            first_passed.add(result.first_claim_passed)
-            false_done.add(result.false_done)
-            lift.add(result.lift)
-            required_failures += result.outcome == "failed" and result.policy == "always_passes"
-        return Summary(
-            trials=passed.count + errors,
-            passed=int(passed.total),
-            failed=passed.count - int(passed.total),
-            errors=errors,
-            pass_rate=passed.value,
-            mean_score=score.value,
-            first_claim_pass_rate=first_passed.value,
-            false_done_rate=false_done.value,
-            gated_trials=lift.count,
-            gate_lift=lift.value,
-            refusals=refusals,
-            oracle_feedback=oracle_feedback,
-            required_failures=required_failures,
-        )
+            tally.add(result)
+        return tally.summary()
 
     @property
     def exit_code(self) -> int:
         return 1 if self.required_failures else 3 if self.errors else 0
+
+
+class Tally:
+    """Sums results without keeping them."""
+
+    def __init__(self) -> None:
+        self._passed, self._score, self._first_passed, self._false_done, self._lift = (_Mean() for _ in range(5))
+        self._errors = self._refusals = self._required_failures = 0
+        self._oracle_feedback = False
+
+    def add(self, result: Result) -> None:
+        self._refusals += sum(decision.refused for decision in result.gate)
+        self._oracle_feedback |= result.oracle_feedback
+        if result.outcome == "error":
+            self._errors += 1
+            return
+        self._passed.add(result.outcome == "passed")
+        self._score.add(result.score)
+        self._first_passed.add(result.first_claim_passed)
+        self._false_done.add(result.false_done)
+        self._lift.add(result.lift)
+        self._required_failures += result.outcome == "failed" and result.policy == "always_passes"
+
+    def summary(self) -> Summary:
+        passed = int(self._passed.total)
+        return Summary(
+            trials=self._passed.count + self._errors,
+            passed=passed,
+            failed=self._passed.count - passed,
+            errors=self._errors,
+            pass_rate=self._passed.value,
+            mean_score=self._score.value,
+            first_claim_pass_rate=self._first_passed.value,
+            false_done_rate=self._false_done.value,
+            gated_trials=self._lift.count,
+            gate_lift=self._lift.value,
+            refusals=self._refusals,
+            oracle_feedback=self._oracle_feedback,
+            required_failures=self._required_failures,
+        )
 
 
 @dataclass

@@ -19,6 +19,7 @@ from donegate.runs.predictions import write_predictions
 from donegate.runs.result import Result
 from donegate.runs.settings import Settings
 from donegate.runs.trial import Trial
+from donegate.stats import SequentialTest
 from donegate.tasks import Source, load_tasks
 from donegate.tasks.model import Task
 
@@ -47,7 +48,7 @@ class Runner:
     run: Run
     settings: Settings
     jobs: int
-    pending: list[tuple[Assignment, int]]
+    assignments: Sequence[Assignment]
     halted: bool = False
     """An outage, such as a used-up quota, would have ended every other trial too."""
 
@@ -57,13 +58,7 @@ class Runner:
         if jobs is not None and jobs < 1:
             raise InputError(f"--jobs must be 1 or more, not {jobs}")
         with Run.begin(out, _manifest(assignments, settings)) as run:
-            pending = [
-                (assignment, number)
-                for assignment in assignments
-                for number in range(1, settings.trials + 1)
-                if not (result := run.result(assignment.name, number)) or result.outcome == "error"
-            ]
-            yield Runner(run, settings, jobs or min(4, os.cpu_count() or 1), pending)
+            yield Runner(run, settings, jobs or min(4, os.cpu_count() or 1), assignments)
             if rows := [a.name for a in assignments if a.is_row]:
                 write_predictions(run, rows)
 
@@ -73,20 +68,50 @@ class Runner:
         except BaseExceptionGroup as group:
             raise group.exceptions[0] from None
 
+    @property
+    def finished(self) -> int:
+        """Trials that need not be run again."""
+        return sum(result.outcome != "error" for result in self.run.results())
+
     async def _work(self, on_result: Callable[[Result], None]) -> None:
-        queue = iter(self.pending)
+        queue = self._lines()
 
         async def worker() -> None:
-            for assignment, number in queue:
-                if self.halted:
-                    return
-                trial = await self._attempt(assignment, number)
-                self.run.save(trial.result, trial.trajectory, trial.first_changes, trial.changes)
-                on_result(trial.result)
+            for assignment, numbers in queue:
+                for number in numbers:
+                    if self.halted:
+                        return
+                    trial = await self._attempt(assignment, number)
+                    self.run.save(trial.result, trial.trajectory, trial.first_changes, trial.changes)
+                    on_result(trial.result)
 
         async with anyio.create_task_group() as group:
-            for _ in range(min(self.jobs, len(self.pending))):
+            for _ in range(min(self.jobs, len(self.assignments) * self.run.most_trials)):
                 group.start_soon(worker)
+
+    def _lines(self) -> Iterator[tuple[Assignment, Iterable[int]]]:
+        """The trials to run, in lines that can go side by side."""
+        for assignment in self.assignments:
+            if test := self.run.sequential_test:
+                yield assignment, self._until_decided(assignment.name, test)
+            else:
+                due = (n for n in range(1, self.run.most_trials + 1) if self._passed(assignment.name, n) is None)
+                yield from ((assignment, [number]) for number in due)
+
+    def _until_decided(self, task: str, test: SequentialTest) -> Iterator[int]:
+        """Each trial is run before the next is asked for. After an error the task waits for a resume."""
+        passes = trials = 0
+        while test.decide(passes, trials) is None:
+            trials += 1
+            if self._passed(task, trials) is None:
+                yield trials
+            if (passed := self._passed(task, trials)) is None:
+                return
+            passes += passed
+
+    def _passed(self, task: str, number: int) -> bool | None:
+        result = self.run.result(task, number)
+        return result.outcome == "passed" if result and result.outcome != "error" else None
 
     async def _attempt(self, assignment: Assignment, number: int) -> Trial:
         for retry in count():

@@ -2,12 +2,17 @@
 
 import json
 import math
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
 from donegate.errors import InputError
+from donegate.files import read_text
 from donegate.gate import Feedback
+from donegate.network import without_password
+from donegate.stats import SequentialTest
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,8 +31,22 @@ class SandboxSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class TrialSettings:
-    trials: int = 1
-    """How often each task is tried."""
+    trials: int | Literal["auto"] = 1
+    """How often each task is tried. With `auto`, until a sequential test says pass or fail."""
+    auto_good: float = SequentialTest.good
+    """For --trials auto: a pass rate that should end as pass."""
+    auto_bad: float = SequentialTest.bad
+    """For --trials auto: a pass rate that should end as fail."""
+    auto_false_alarms: float = SequentialTest.false_alarms
+    """For --trials auto: how often a good task may end as fail."""
+    auto_misses: float = SequentialTest.misses
+    """For --trials auto: how often a bad task may end as pass."""
+    auto_cap: int = SequentialTest.cap
+    """For --trials auto: the most trials of a task, after which it is inconclusive."""
+    label: str | None = None
+    """A name for this run's condition, for `compare` and `history`."""
+    instruction_suffix: Path | None = None
+    """A file whose text is added to every instruction, such as a demonstration."""
     max_steps: int = 100
     """Steps for a whole trial. A step is a reply of the agent, with its calls."""
     timeout: float = 1800
@@ -76,10 +95,11 @@ class Settings(SandboxSettings, TrialSettings):
     """A folder that the agent may read, at the same path; may be repeated."""
 
     def __post_init__(self) -> None:
-        self._need("trials", self.trials >= 1, "1 or more")
+        self._need("trials", self.trials == "auto" or (isinstance(self.trials, int) and self.trials >= 1), "1 or more")
+        sequential_test(vars(self))
         self._need("memory_mb", self.memory_mb >= 16, "16 or more")
         self._need("max_processes", self.max_processes >= 16, "16 or more")
-        for name in ("agent_program", "agent_settings", "agent_login"):
+        for name in ("agent_program", "agent_settings", "agent_login", "instruction_suffix"):
             object.__setattr__(self, name, getattr(self, name) and Path(getattr(self, name)))
         self._need("retries", self.retries >= 0, "0 or more")
         self._need("max_steps", self.max_steps >= 1, "1 or more")
@@ -98,11 +118,21 @@ class Settings(SandboxSettings, TrialSettings):
         if not holds:
             raise InputError(f"--{name.replace('_', '-')} must be {expected}, not {getattr(self, name)}")
 
+    @cached_property
+    def suffix(self) -> str:
+        return read_text(self.instruction_suffix).strip() if self.instruction_suffix else ""
+
     def for_the_record(self) -> dict[str, Any]:
         """As JSON, without what may be secret."""
         record: dict[str, Any] = json.loads(json.dumps(asdict(self), default=str))
         del record["retries"]  # like --jobs, it decides no result
+        record["instruction_suffix"] = self.suffix or None
         record["agent_env"] = [variable.partition("=")[0] for variable in self.agent_env]
-        if self.base_url and "@" in self.base_url:
-            record["base_url"] = self.base_url.rpartition("@")[2]
+        record["base_url"] = self.base_url and without_password(self.base_url)
         return record
+
+
+def sequential_test(settings: Mapping[str, Any]) -> SequentialTest | None:
+    if settings["trials"] != "auto":
+        return None
+    return SequentialTest(*(settings[f"auto_{name}"] for name in ("good", "bad", "false_alarms", "misses", "cap")))

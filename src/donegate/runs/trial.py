@@ -25,7 +25,7 @@ _DISTURBS = "Checking it would disturb it; --done-gate-side-effects allows that.
 class Trial:
     def __init__(self, assignment: Assignment, number: int, settings: Settings, folder: Path) -> None:
         gated = settings.done_gate and assignment.gate != "none"
-        self.result = Result(task=assignment.name, trial=number, policy=assignment.policy, gated=gated)
+        self.result = Result(task=assignment.name, trial=number, outcome="error", policy=assignment.policy, gated=gated)
         self.trajectory = Trajectory(assignment.agent_name, model=settings.model)
         self.first_changes: Changes | None = None
         self.changes: Changes | None = None
@@ -52,11 +52,11 @@ class Trial:
 
     async def _loop(self, scene: Scene) -> None:
         settings, assignment = self._settings, self._assignment
-        offer = "" if settings.no_give_up else f"\n\n{GIVE_UP_OFFER}"
+        parts = [assignment.instruction, settings.suffix, "" if settings.no_give_up else GIVE_UP_OFFER]
         feedback = settings.done_gate_feedback or ("output" if assignment.gate == "visible" else "score")
         gate = Gate(settings.done_gate_max_overrides, settings.done_gate_threshold, feedback)
 
-        stop = await self._send(assignment.instruction + offer, scene)
+        stop = await self._send("\n\n".join(filter(None, parts)), scene)
         grade = await scene.grade(stop)
         self._record_first(stop, grade)
         while settings.done_gate and stop.claims_done and (decision := await self._ask(gate, scene)).refused:

@@ -6,11 +6,12 @@ from urllib.parse import urlsplit
 
 import anyio
 
-from donegate.agents.chat import Json, _host_of, _is_loopback, _tls
+from donegate.agents.chat import Json
 from donegate.agents.desktop.steps import Brief, History
 from donegate.desktops.protocol import Action, Observation
 from donegate.errors import AgentError, InputError
 from donegate.files import validate
+from donegate.network import client_options, host_of
 from donegate.text import printable, shorten
 from donegate.transcripts.node import Node
 
@@ -19,7 +20,7 @@ class HttpAgent:
     """Holds no connection between requests, so nothing needs closing."""
 
     def __init__(self, url: str, *, timeout: float = 300) -> None:
-        self._host, self._timeout = _host_of(url, "the agent's address"), timeout
+        self._host, self._timeout = host_of(url, "the agent's address"), timeout
         parts = urlsplit(url)
         self._url = parts._replace(path=parts.path.rstrip("/").removesuffix("/act") + "/act").geturl()
 
@@ -38,8 +39,7 @@ class HttpAgent:
     async def _post(self, request: Json) -> str:
         import httpx2
 
-        # A proxy named in the environment could not reach this machine's loopback.
-        client = httpx2.AsyncClient(verify=_tls(), trust_env=not _is_loopback(self._host), timeout=None)
+        client = httpx2.AsyncClient(timeout=None, **client_options(self._host))
         headers = {"Content-Type": "application/json"}
         try:
             with anyio.fail_after(self._timeout):

@@ -10,7 +10,7 @@ import anyio
 
 from donegate.agents.protocol import Budget, Stop
 from donegate.desktops.protocol import Action, Desktop, Observation
-from donegate.errors import AgentError, InputError
+from donegate.errors import AgentError, ImpossibleAction, InputError
 from donegate.files import validate
 from donegate.trajectory.model import Call, Usage
 
@@ -59,8 +59,10 @@ class StepConversation:
         observation = replace(observation, message=refusal)
         while True:
             step = environment.take_step()
-            action = await self._ask(observation, task)
-            step.usage = getattr(self.agent, "usage", Usage()) - environment.trajectory.usage
+            try:
+                action = await self._ask(observation, task)
+            finally:
+                step.usage = getattr(self.agent, "usage", Usage()) - environment.trajectory.usage
             self._history.append((observation, action))
             if action.type in ("done", "give_up"):
                 step.message = action.answer or ("Done." if action.type == "done" else "GIVE UP:")
@@ -68,8 +70,12 @@ class StepConversation:
             action, step.message = action.in_pixels(observation.viewport), action.answer
             arguments = action.model_dump(mode="json", exclude_defaults=True, exclude={"type", "answer"})
             step.calls.append(call := Call(action.type, arguments=arguments))
-            await (anyio.sleep(action.seconds) if action.type == "wait" else environment.desktop.act(action))
+            try:
+                await (anyio.sleep(action.seconds) if action.type == "wait" else environment.desktop.act(action))
+            except ImpossibleAction as error:
+                call.failed, call.output = True, str(error)
             observation, call.screenshot = await self._observe()
+            observation = replace(observation, message=call.output or None)
 
     async def _ask(self, observation: Observation, task: Brief) -> Action:
         act: Callable[..., object] = self.agent.act

@@ -4,7 +4,7 @@ import re
 from base64 import b64encode
 from typing import get_args
 
-from donegate.agents.builtin import _spoken
+from donegate.agents.builtin import spoken
 from donegate.agents.chat import ChatModel, ContextFull, Json, Reply, ToolsRejected
 from donegate.agents.desktop.steps import Brief, History
 from donegate.agents.protocol import OutOfSteps
@@ -100,7 +100,7 @@ def _messages(instruction: str, history: History, now: Observation) -> list[Json
 
 def _action(reply: Reply) -> Action:
     """Of several calls only the first counts, since the others were chosen without seeing its effect."""
-    words, fields = _spoken(reply), {}
+    words, fields = spoken(reply), {}
     if reply.cut_off:
         raise InputError("Your reply was cut off")
     if gives_up(words):
