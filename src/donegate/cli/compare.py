@@ -1,0 +1,42 @@
+"""`donegate compare`."""
+
+from json import dumps
+from pathlib import Path
+
+from rich.console import Console
+
+from donegate.cli.report import _written
+from donegate.reports import terminal
+from donegate.reports.comparison import Comparison
+from donegate.runs.folder import Run
+
+
+def compare(a: Path, b: Path, /, *, json: bool = False, markdown: Path | None = None) -> int:
+    """Say whether one run is better or worse than another. The exit code is 1 if B is significantly worse.
+
+    Parameters
+    ----------
+    a
+        The folder of the run to compare with, such as that of the base branch.
+    b
+        The folder of the new run.
+    json
+        Print the comparison as one JSON object.
+    markdown
+        Also write it for a pull request to this file.
+    """
+    comparison = Comparison(Run.open(a), Run.open(b))
+    if markdown:
+        with _written(markdown) as file:
+            file.write(comparison.as_markdown())
+    if json:
+        print(dumps(comparison.as_json(), indent=2))
+        return comparison.exit_code
+    console = Console()
+    console.print(terminal.plain(comparison.headline(), "bold"), soft_wrap=True)
+    if comparison.pairs:
+        console.print(terminal.table(*comparison.table()))
+    for lines, style in ((comparison.details(), ""), (comparison.warnings(), "yellow")):
+        for line in lines:
+            console.print(terminal.plain(line, style), soft_wrap=True)
+    return comparison.exit_code
