@@ -2,6 +2,7 @@
 
 from json import dumps
 from pathlib import Path
+from textwrap import fill
 
 from rich.console import Console
 
@@ -35,7 +36,10 @@ def compare(a: Path, b: Path, /, *, json: bool = False, markdown: Path | None = 
     console = Console()
     console.print(terminal.plain(comparison.headline(), "bold"), soft_wrap=True)
     if comparison.pairs:
-        console.print(terminal.table(*comparison.table()))
+        table = terminal.table(*comparison.table())
+        for column, name in zip(table.columns[1:3], comparison.names, strict=True):
+            column.header = terminal.plain(fill(name, 16))  # a label's words are longer than a title's
+        console.print(table)
     for lines, style in ((comparison.details(), ""), (comparison.warnings(), "yellow")):
         for line in lines:
             console.print(terminal.plain(line, style), soft_wrap=True)
