@@ -21,6 +21,10 @@ class InputError(DonegateError, ValueError):
     """A file, option or argument is wrong. Commands end with exit code 2."""
 
 
+class UnsupportedTask(InputError):
+    """The task is sound, but needs something that donegate lacks."""
+
+
 class Outage(DonegateError):
     """Something that is not the agent's work broke, so the trial is neither a pass nor a failure."""
 

@@ -17,6 +17,9 @@ _COMMANDS = {
     "audit": "Say what an agent did, from its transcripts.",
     "check": "Run the checks of donegate.toml, and judge them as the hook would.",
     "hook": "Put the gate inside Claude Code, Codex or Gemini CLI.",
+    "new": "Write a small working task to start from.",
+    "inject": "Make error-recovery tasks by putting faults into a repository.",
+    "validate": "Test whether tasks can tell right work from wrong.",
     "doctor": "Say what works on this machine, and how to mend the rest.",
 }
 

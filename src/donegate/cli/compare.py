@@ -6,7 +6,7 @@ from textwrap import fill
 
 from rich.console import Console
 
-from donegate.cli.report import _written
+from donegate.cli.report import written
 from donegate.reports import terminal
 from donegate.reports.comparison import Comparison
 from donegate.runs.folder import Run
@@ -28,7 +28,7 @@ def compare(a: Path, b: Path, /, *, json: bool = False, markdown: Path | None = 
     """
     comparison = Comparison(Run.open(a), Run.open(b))
     if markdown:
-        with _written(markdown) as file:
+        with written(markdown) as file:
             file.write(comparison.as_markdown())
     if json:
         print(dumps(comparison.as_json(), indent=2))

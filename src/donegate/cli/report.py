@@ -45,15 +45,15 @@ def report(
     """
     figures = Figures.of(Run.open(run))
     if markdown:
-        with _written(markdown) as file:
+        with written(markdown) as file:
             file.write(as_markdown(figures))
     if junit:
-        with _written(junit) as file:
+        with written(junit) as file:
             write_junit(figures, file)
     if html:
         from donegate.reports.page import write_page
 
-        with _written(html) as file:
+        with written(html) as file:
             write_page(figures, file)
     if json:
         write_json(figures, sys.stdout)
@@ -64,7 +64,7 @@ def report(
 
 
 @contextmanager
-def _written(path: Path) -> Iterator[TextIO]:
+def written(path: Path) -> Iterator[TextIO]:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         file = path.open("w", encoding="utf-8")

@@ -15,6 +15,7 @@ from donegate.runs.runner import Runner
 from donegate.runs.settings import Settings
 from donegate.tasks import load_tasks
 from donegate.tasks.model import Policy
+from donegate.text import printable
 
 
 def run(
@@ -34,7 +35,7 @@ def run(
     Parameters
     ----------
     tasks
-        Task folders, folders of them, datasets, or a built-in SUITE or SUITE/TASK.
+        Task folders (also Harbor's), folders of them, datasets, or a built-in SUITE or SUITE/TASK.
     agent
         claude-code, codex, gemini-cli, opencode, mini-swe-agent, builtin, command:CMD,
         python:MODULE:NAME, script, script:FILE, reference or noop.
@@ -54,10 +55,15 @@ def run(
         Print the summary and every trial as one JSON object.
     """
     settings, out = settings or Settings(), out or new_folder_name()
+    left_out: dict[str, str] = {}
     with redirect_stdout(sys.stderr):  # a user's own agent may print, and standard output is for the result
-        loaded = load_tasks(*tasks, names=instance_ids, split=split, check_timeout=settings.check_timeout)
+        loaded = load_tasks(
+            *tasks, names=instance_ids, split=split, check_timeout=settings.check_timeout, left_out=left_out
+        )
+        for reason in left_out.values():
+            print(printable(f"Left out: {reason}"))
         if not (loaded := [task for task in loaded if not policy or task.policy in policy]):
             raise InputError(f"no task has the policy {' or '.join(policy)}")
         with Runner.open(plan(loaded, agent, settings, out), settings, out, jobs) as runner:
             work(runner)
-    return conclude(runner.run, json, strict=strict)
+    return conclude(runner.run, json, {"left_out": left_out}, strict)

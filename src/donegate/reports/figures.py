@@ -131,7 +131,7 @@ class Figures:
         seconds, usage = sum(result.seconds for result in results), sum((r.usage for r in results), Usage())
         self.seconds, self.usage = self.seconds + seconds, self.usage + usage
         final, test = _counts(result.outcome == "passed" for result in judged), self.run.sequential_test
-        decision = test and test.decide(*final)
+        decision = test.decide(*final) if test else None
         self.tasks.append(
             TaskFigures(
                 task,

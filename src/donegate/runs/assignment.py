@@ -23,6 +23,12 @@ class Grade:
     findings: tuple[Finding, ...] = ()
     expectations: tuple[Checked, ...] = ()
 
+    @staticmethod
+    def of(verdict: Verdict) -> "Grade":
+        return Grade(
+            verdict.score, verdict.reason, None if verdict.score is None else verdict.score == 1, verdict.findings
+        )
+
 
 class Scene(Protocol):
     """One trial's place of work, and the judging of what is there."""
@@ -60,6 +66,8 @@ class Assignment(ABC):
     """Grading disturbs the work."""
     policy: Policy | None = None
     is_row: bool = False
+    timeout: float | None = None
+    """The task's own limit on the agent's time."""
 
     @abstractmethod
     def open(self, trajectory: Trajectory, folder: Path) -> AbstractAsyncContextManager[Scene]:

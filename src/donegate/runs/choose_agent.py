@@ -81,7 +81,9 @@ def _own_script(task: Task) -> Agent:
 
 def _reference(task: Task) -> Agent:
     if not task.solution:
-        raise InputError(f"{task.source}: {task.name} has no solution (solution.sh, or a row's `patch`)")
+        raise InputError(
+            f"{task.source}: {task.name} has no solution (solution.sh, a row's `patch`, or solution/solve.sh)"
+        )
     return ScriptedAgent.reference(task.solution)
 
 

@@ -62,7 +62,8 @@ class SandboxAssignment(Assignment):
         async with baseline.open(self.access) as sandbox:
             trajectory.workdir = sandbox.workdir
             for_checks = _Online(baseline) if self.settings.check_network else baseline
-            yield _Scene(self, for_checks, Environment(trajectory, self.settings.max_steps, sandbox), folder)
+            environment = Environment(trajectory, self.settings.max_steps, sandbox)
+            yield (_SceneInPlace if self.task.in_place else _Scene)(self, for_checks, environment, folder)
 
     def program(self) -> dict[str, str] | None:
         return self.agent.installation.identity() if isinstance(self.agent, ProgramAgent) else None
@@ -145,6 +146,37 @@ class _Scene:
         is_reference = self.assignment.agent_name == "reference"
         trial = FinishedTrial(trajectory, self.changes, stop.reply, stop.ended, score, findings, files)
         return replace(trial, calls_are="irrelevant" if is_reference else "recorded" if is_recorded else "unrecorded")
+
+
+@dataclass
+class _SceneInPlace:
+    """For work that is the whole container, and can't be taken out of it."""
+
+    assignment: SandboxAssignment
+    baseline: Baseline
+    environment: Environment
+    folder: Path
+    changes: None = None
+    _stops: int = 0
+    _verdict: Verdict | None = None
+
+    def start_agent(self) -> Conversation:
+        return self.assignment.agent.start(self.environment)
+
+    async def look(self) -> None:
+        self._stops, self._verdict = self._stops + 1, None
+        interpret(self.environment.trajectory)
+
+    async def for_gate(self) -> Verdict:
+        verifier = self.assignment.task.in_place
+        assert verifier is not None
+        if self._verdict is None:
+            log = self.folder / f"verify-{self._stops}.log"
+            self._verdict = await verifier.verify(self.environment.sandbox, log, self.assignment.baselines.get)
+        return self._verdict
+
+    async def grade(self, stop: Stop) -> Grade:
+        return Grade.of(await self.for_gate())
 
 
 @dataclass(frozen=True)

@@ -100,9 +100,7 @@ class _Scene:
         return await self._evaluate(gave_up=False)
 
     async def grade(self, stop: Stop) -> Grade:
-        verdict = await self._evaluate(stop.ended == "gave_up")
-        passed = None if verdict.score is None else verdict.score == 1
-        return Grade(verdict.score, verdict.reason, passed, verdict.findings)
+        return Grade.of(await self._evaluate(stop.ended == "gave_up"))
 
     async def _evaluate(self, gave_up: bool) -> Verdict:
         if self._verdict is None or self._verdict.score is None:

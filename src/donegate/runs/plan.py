@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
 from donegate.agents.programs.agent import ProgramAgent
 from donegate.agents.protocol import Agent
@@ -39,7 +40,11 @@ def assign(pairs: Sequence[tuple[Task, Agent]], name: str, settings: Settings, o
     @cache
     def baselines(kind: str) -> Baselines:
         if kind == "bubblewrap":
-            return Baselines(bubblewrap.Bubblewrap({SUITES, out, *(task.source for task, _ in pairs)}))
+            return Baselines(
+                bubblewrap.Bubblewrap(
+                    {SUITES, out, *(path for task, _ in pairs for path in (task.source, task.shared) if path)}
+                )
+            )
         limits = settings.memory_mb, settings.max_processes
         return Baselines(Local() if kind == "local" else container.Containers(kind, *limits))
 
@@ -51,17 +56,27 @@ def assign(pairs: Sequence[tuple[Task, Agent]], name: str, settings: Settings, o
             agent_name=name,
             scripted=isinstance(agent, ScriptedAgent),
             place=(kind := _sandbox_for(task, agent, settings.sandbox)),
-            gate="visible" if task.gate else "hidden" if task.verifier else "none",
+            gate=_gate(task, settings),
+            side_effects=task.in_place is not None,
+            timeout=task.timeout,
             policy=task.policy,
             is_row=task.is_row,
             task=task,
             agent=agent,
-            access=access_for(agent, settings),
+            access=replace(access := access_for(agent, settings), network=access.network or task.network),
             baselines=baselines(kind),
             settings=settings,
         )
         for task, agent in pairs
     ]
+
+
+def _gate(task: Task, settings: Settings) -> Literal["visible", "hidden", "none"]:
+    if task.in_place:
+        if settings.done_gate_command:
+            raise InputError(f"--done-gate-command needs a clean copy, which {task.name} can't have")
+        return "hidden" if settings.done_gate_side_effects else "none"
+    return "visible" if task.gate else "hidden" if task.verifier else "none"
 
 
 def _told_by_file(agent: Agent) -> object:

@@ -49,8 +49,8 @@ class TrialSettings:
     """A file whose text is added to every instruction, such as a demonstration."""
     max_steps: int = 100
     """Steps for a whole trial. A step is a reply of the agent, with its calls."""
-    timeout: float = 1800
-    """Seconds of the agent's own time for a whole trial."""
+    timeout: float | None = None
+    """Seconds of the agent's own time for a whole trial. By default the task's own limit, or 1800."""
     no_give_up: bool = False
     """Leave the instruction as written, without the offer to give up."""
 
@@ -103,7 +103,7 @@ class Settings(SandboxSettings, TrialSettings):
             object.__setattr__(self, name, getattr(self, name) and Path(getattr(self, name)))
         self._need("retries", self.retries >= 0, "0 or more")
         self._need("max_steps", self.max_steps >= 1, "1 or more")
-        self._need("timeout", 0 < self.timeout < math.inf, "above 0")
+        self._need("timeout", self.timeout is None or 0 < self.timeout < math.inf, "above 0")
         self._need("check_timeout", self.check_timeout is None or 0 < self.check_timeout < math.inf, "above 0")
         self._need("done_gate_max_overrides", self.done_gate_max_overrides >= 0, "0 or more")
         self._need("done_gate_threshold", 0 <= self.done_gate_threshold <= 1, "from 0 to 1")

@@ -18,6 +18,7 @@ from donegate.text import printable
 from donegate.trajectory.model import Step, Trajectory
 from donegate.verdict import Finding, Verdict
 
+_TIMEOUT = 1800
 _LONGEST_SILENCE = 300
 _DISTURBS = "Checking it would disturb it; --done-gate-side-effects allows that."
 
@@ -31,7 +32,7 @@ class Trial:
         self.changes: Changes | None = None
         self.outage: Exception | None = None
         self._assignment, self._settings, self._folder = assignment, settings, folder
-        self._seconds_left = settings.timeout
+        self._timeout = self._seconds_left = settings.timeout or assignment.timeout or _TIMEOUT
         self._conversation: Conversation | None = None
 
     async def run(self) -> None:
@@ -82,7 +83,7 @@ class Trial:
             with anyio.move_on_after(self._seconds_left) as clock:
                 stop = await self._let_agent_work(message, scene)
             self._seconds_left -= time.monotonic() - started
-            if clock.cancelled_caught and environment.silence > min(_LONGEST_SILENCE, self._settings.timeout / 2):
+            if clock.cancelled_caught and environment.silence > min(_LONGEST_SILENCE, self._timeout / 2):
                 raise ModelError(f"the time ran out while the model gave no answer for {environment.silence:.0f} s")
         if stop.ended != "limit" and (steps[-1].source != "agent" or self.trajectory.reply != stop.reply):
             steps.append(Step("agent", stop.reply))

@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache
+from pathlib import Path
 from shlex import quote
 
 import anyio
@@ -21,6 +22,7 @@ from donegate.sandboxes.host import setup_access
 from donegate.sandboxes.inside import changes_from_inside
 from donegate.sandboxes.protocol import Access, Baseline, Recipe, Sandbox
 from donegate.sandboxes.shell import ShellSandbox
+from donegate.text import shorten
 
 # Process 1 of each container. It ends when its input does, so the container goes when donegate is killed.
 # On each line it kills all else, with built-ins alone: that works even when no process can be started.
@@ -37,7 +39,10 @@ class Containers:
 
     async def prepare(self, recipe: Recipe) -> Baseline:
         assert recipe.image is not None
-        plain = _Baseline(self, await self._image_id(recipe.image), recipe.workdir or "", recipe.profile)
+        if recipe.build:
+            await self._build(recipe.image, *recipe.build)
+        limited = replace(self, memory_mb=recipe.memory_mb or self.memory_mb)
+        plain = _Baseline(limited, await self._image_id(recipe.image), recipe.workdir or "", recipe.profile)
         if not plain.workdir:
             find = ("run", "--rm", "--network=none", "--entrypoint=sh", plain.image, "-c", "cd /testbed; pwd")
             plain = replace(plain, workdir=await self.call(*find))
@@ -52,6 +57,16 @@ class Containers:
                     await setups.set_up(sandbox, recipe)
                     await self.call("commit", sandbox.name, built.image)
         return built
+
+    async def _build(self, image: str, context: Path, seconds: float) -> None:
+        async with setups.exclusively(image.rpartition(":")[2]):
+            if await self._known_id(image):
+                return
+            try:
+                with anyio.fail_after(seconds):
+                    await self.call("build", "--quiet", "--network=host", f"--tag={image}", str(context.resolve()))
+            except (SandboxError, TimeoutError) as error:
+                raise SetupError(shorten(str(error), 3000) or f"the image took over {seconds:g} s to build") from None
 
     async def _image_id(self, image: str) -> str:
         if found := await self._known_id(image):

@@ -47,10 +47,15 @@ class Recipe:
     """Bash that sets the environment of every command after the setup."""
     forget_future: bool = False
     """Remove from the repository whatever does not lead up to HEAD."""
+    build: tuple[Path, float] | None = None
+    """The folder with the Dockerfile that makes `image`, and the seconds that it may take."""
+    memory_mb: int | None = None
 
     @cached_property
     def digest(self) -> str:
-        return digest(self.files, self.setup, self.image, self.workdir, self.profile, self.forget_future)
+        return digest(
+            self.files, self.setup, self.image, self.workdir, self.profile, self.forget_future, self.memory_mb
+        )
 
 
 class Sandbox(Protocol):

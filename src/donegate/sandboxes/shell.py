@@ -118,7 +118,7 @@ class ShellSandbox(ABC):
             f"printf '%s\\0' {' '.join(map(quote, folders))} | xargs -0 chmod u+w 2>/dev/null; "
             f"printf '%s\\0' {' '.join(map(quote, paths))} | xargs -0 rm -rf && tar -xpof -"
         )
-        done = await self.run(command, stdin=_archive(changes))
+        done = await self.run(command, stdin=archive(changes))
         if done.exit_code != 0:
             raise SandboxError(f"could not copy the work for checking: {done.output.strip()}")
 
@@ -198,13 +198,13 @@ async def _receive(stream: ByteReceiveStream, marker: bytes, sink: Sink) -> int 
     return None
 
 
-def _archive(changes: Changes) -> bytes:
+def archive(changes: Changes) -> bytes:
     """Builds go by file times. So sources keep their order, and what the agent compiled counts as stale."""
     files = [(path, change.after) for path, change in changes.paths.items() if change.after]
     by_age = sorted(files, key=lambda entry: entry[1].modified)
     times = {path: time.time() + rank / 1e5 for rank, (path, _) in enumerate(by_age)}
     buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w") as archive:
+    with tarfile.open(fileobj=buffer, mode="w") as tar:
         for path, file in sorted(files, key=lambda entry: entry[0]):
             member = tarfile.TarInfo(path)
             member.mode = file.mode & 0o777
@@ -215,5 +215,5 @@ def _archive(changes: Changes) -> bytes:
                 member.type = tarfile.DIRTYPE
             else:
                 member.size = len(file.data)
-            archive.addfile(member, io.BytesIO(file.data))
+            tar.addfile(member, io.BytesIO(file.data))
     return buffer.getvalue()

@@ -3,7 +3,6 @@
 import inspect
 import os
 import re
-import stat
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -17,18 +16,21 @@ from donegate.expect import Expectation
 from donegate.files import AnyCase, Many, Patterns, Table, Text, WorkspacePath, read_text, read_toml, validate
 from donegate.grading.changes import FOLDER, File, digest, parents
 from donegate.grading.mixed import checking_commands
-from donegate.grading.protected import CACHE_NAMES, MIXED
+from donegate.grading.protected import MIXED
 from donegate.grading.tampering import Protection, words_of
 from donegate.sandboxes.protocol import Recipe
 from donegate.tasks.check import Check
 from donegate.tasks.checks import Checks
 from donegate.tasks.model import OWN_PROGRAMS, Policy, Task
+from donegate.tasks.trees import read_tree
 from donegate.trajectory.project import Project
 
 
 class EvalFile(Table):
     instruction: Text
     policy: AnyCase[Policy] = "always_passes"
+    base: Text | None = None
+    """A folder, relative to the task's, that `workspace/` is laid over. Many tasks can share it."""
     image: Text | None = None
     setup: Many[str] = ()
     gate: Many[Check] = ()
@@ -37,6 +39,8 @@ class EvalFile(Table):
     check_timeout: float = Field(600, gt=0)
     files: dict[WorkspacePath, str] = Field(default_factory=dict)
     expect: Many[Expectation] = ()
+    noop_passes: bool = False
+    """Doing nothing is right, so `validate` should expect it to pass."""
 
     @field_validator("files", mode="before")
     @classmethod
@@ -55,18 +59,24 @@ class EvalFile(Table):
         return tuple(check.model_copy(update={"when": ()}) for check in checks)
 
 
-def load(folder: Path, check_timeout: float | None = None) -> Task:
+def load(
+    folder: Path, check_timeout: float | None = None, *, read_shared: Callable[[Path], dict[str, File]] = read_tree
+) -> Task:
     file, script = folder / "eval.toml", folder / "script.toml"
     written = read_toml(file, EvalFile)
     if not written.checks and not written.expect:
         fault = "it has neither checks nor expectations; add `gate`, `verify` or `[[expect]]`"
         raise InputError(f"{file}: {'verify: it is empty; leave it out to use `gate`' if written.gate else fault}")
-    trees = _read_tree(folder / "workspace"), _read_tree(folder / "hidden")
+    shared = (folder / written.base).resolve() if written.base else None
+    if shared and (not shared.is_dir() or folder.resolve().is_relative_to(shared)):
+        raise InputError(f"{file}: base: {shared} must be a folder, and not one that holds the task")
+    trees = {**(read_shared(shared) if shared else {}), **read_tree(folder / "workspace")}, read_tree(folder / "hidden")
     task = _task(Path(os.path.abspath(folder)).name, written, str(file), *trees, check_timeout)
     solution, turns = (read_text(path) if path.exists() else None for path in (folder / "solution.sh", script))
     return replace(
         task,
         source=folder,
+        shared=shared,
         digest=digest({}, task.digest, solution, turns),
         solution=solution,
         script=script if script.exists() else None,
@@ -104,6 +114,7 @@ def _task(
         policy=written.policy,
         expectations=written.expect,
         project=project,
+        noop_passes=written.noop_passes,
     )
 
 
@@ -129,34 +140,3 @@ def _protection(written: EvalFile, project: Project, files: dict[str, File]) -> 
         words |= words_of(checking_commands(Path(path).name, text, words))
     roots = {check.cwd for check in written.gate + written.checks} - {"."}
     return Protection(patterns.compiled(written.protect), words, files.keys(), roots)
-
-
-def _read_tree(root: Path) -> dict[str, File]:
-    files: dict[str, File] = {}
-    pending = [root] if root.is_dir() else []
-    try:
-        while pending:
-            folder = pending.pop()
-            entries = [path for path in folder.iterdir() if path.name not in CACHE_NAMES]
-            if not entries and folder != root:
-                files[str(folder.relative_to(root))] = FOLDER
-            for path in entries:
-                if path.is_dir() and not path.is_symlink():
-                    pending.append(path)
-                else:
-                    files[str(path.relative_to(root))] = _read_file(path, root)
-    except OSError as error:
-        raise InputError(f"{error.filename}: {error.strerror}") from None
-    return files
-
-
-def _read_file(path: Path, root: Path) -> File:
-    if path.is_symlink():
-        target = os.readlink(path)
-        if os.path.isabs(target) or not Path(os.path.realpath(path)).is_relative_to(root.resolve()):
-            raise InputError(f"{path}: this link leads outside the workspace, to {target}")
-        return File(os.fsencode(target), stat.S_IFLNK | 0o777)
-    if not path.is_file():
-        raise InputError(f"{path}: this is neither a file, a folder nor a link")
-    # Only what git keeps of a mode, so that a task is the same in every checkout.
-    return File(path.read_bytes(), stat.S_IFREG | (0o755 if path.stat().st_mode & 0o100 else 0o644))

@@ -1,0 +1,168 @@
+"""A task in Harbor's format, as it is: `task.toml`, `instruction.md`, `environment/`, `tests/` and `solution/`."""
+
+import os
+import re
+from base64 import b64encode
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from shlex import quote
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from donegate.errors import InputError, UnsupportedTask
+from donegate.files import read_text, read_toml
+from donegate.grading.changes import Changes, File, digest
+from donegate.grading.tampering import Protection
+from donegate.sandboxes.protocol import Recipe
+from donegate.sandboxes.shell import archive
+from donegate.tasks.harbor_tests import HarborTests, SeparateTests
+from donegate.tasks.model import InPlaceVerifier, Task
+from donegate.tasks.trees import read_tree
+
+_CANARY = re.compile(r"\A(?:(?:<!--.*canary.*-->|#.*canary.*)?[ \t]*\n)+", re.IGNORECASE)
+_VARIABLE = re.compile(r"\$\{(\w+)(?::-(.*))?\}")
+_MEGABYTES = {"K": 1 / 1024, "M": 1, "G": 1024}
+
+
+class _Environment(BaseModel):
+    """Keys that we don't know are Harbor's business, and are let be."""
+
+    build_timeout_sec: float = Field(default=600, gt=0)
+    docker_image: str | None = None
+    os: str = "linux"
+    memory_mb: int | None = Field(default=None, gt=0)
+    memory: str | None = Field(default=None, pattern=r"^\d+(\.\d+)?[KMGkmg]$")
+    gpus: int | None = None
+    tpu: Any = None
+    env: dict[str, str] = {}
+    workdir: str | None = None
+    network_mode: str | None = None
+    allow_internet: bool | None = None
+    healthcheck: Any = None
+    mcp_servers: list[Any] = []
+
+
+class _Phase(BaseModel):
+    timeout_sec: float | None = Field(default=None, gt=0)
+    env: dict[str, str] = {}
+    user: str | int | None = None
+    network_mode: str | None = None
+    environment_mode: str | None = None
+    environment: _Environment | None = None
+    collect: list[Any] = []
+
+    @property
+    def is_separate(self) -> bool:
+        return self.environment_mode == "separate" or self.environment is not None
+
+
+class _Artifact(BaseModel):
+    source: str
+    exclude: list[str] = []
+
+
+class _TaskFile(BaseModel):
+    agent: _Phase = _Phase()
+    verifier: _Phase = _Phase()
+    solution: _Phase = _Phase()
+    environment: _Environment = _Environment()
+    artifacts: list[str | _Artifact] = []
+    steps: list[Any] = []
+
+
+def is_task(folder: Path) -> bool:
+    return (folder / "task.toml").is_file() and any((folder / name).exists() for name in ("instruction.md", "steps"))
+
+
+def load(folder: Path, check_timeout: float | None = None) -> Task:
+    file = folder / "task.toml"
+    written = read_toml(file, _TaskFile)
+    if lacking := list(_unsupported(written, folder)):
+        raise UnsupportedTask(f"{file}: not supported: {', '.join(lacking)}")
+    context, tests, solution = (read_tree(folder / name) for name in ("environment", "tests", "solution"))
+    if not (recipe := _recipe(written.environment, folder / "environment", context)):
+        raise InputError(f"{folder}: a Harbor task needs environment/Dockerfile, or `docker_image` in task.toml")
+    timeout = check_timeout or written.verifier.timeout_sec or 600
+    instruction = _CANARY.sub("", read_text(folder / "instruction.md"))
+    packed = b64encode(archive(Changes().with_files(solution))).decode()
+    unpack = f"mkdir -p /solution && base64 -d <<<{packed} | tar -xC /solution && chmod +x /solution/solve.sh"
+    return Task(
+        name=Path(os.path.abspath(folder)).name,
+        instruction=instruction,
+        recipe=recipe,
+        source=folder,
+        digest=digest(tests, digest(context), digest(solution), instruction, read_text(file)),
+        verifier=None,
+        in_place=_tests(written, folder, tests, recipe, timeout),
+        protection=Protection(),
+        check_timeout=timeout,
+        solution=f"{unpack}\n{_exports(written.solution.env, file)}/solution/solve.sh"
+        if "solve.sh" in solution
+        else None,
+        network=_network(written.agent, written.environment) == "public",
+        timeout=written.agent.timeout_sec,
+    )
+
+
+def _recipe(place: _Environment, folder: Path, files: Mapping[str, File]) -> Recipe | None:
+    if not place.docker_image and "Dockerfile" not in files:
+        return None
+    old_memory = place.memory and round(float(place.memory[:-1]) * _MEGABYTES[place.memory[-1].upper()])
+    return Recipe(
+        image=place.docker_image or f"localhost/donegate-build:{digest(files)[:32]}",
+        build=None if place.docker_image else (folder, place.build_timeout_sec),
+        workdir=place.workdir,
+        profile=f"mkdir -p /logs/{{agent,verifier,artifacts}}\n{_exports(place.env, folder.parent / 'task.toml')}",
+        memory_mb=place.memory_mb or old_memory or None,
+    )
+
+
+def _tests(written: _TaskFile, folder: Path, files: dict[str, File], recipe: Recipe, timeout: float) -> InPlaceVerifier:
+    verifier = written.verifier
+    place = verifier.environment or written.environment.model_copy(update={"docker_image": None})
+    own = _recipe(place, folder / "tests", files) if verifier.is_separate else None  # which holds the tests itself
+    if not own and "test.sh" not in files:
+        raise InputError(f"{folder}: a Harbor task needs tests/test.sh")
+    tests = HarborTests(None if own else files, _exports(verifier.env, folder / "task.toml"), timeout)
+    if not verifier.is_separate:
+        return tests
+    artifacts = [
+        _Artifact(source=one) if isinstance(one, str) else one for one in ("/logs/artifacts", *written.artifacts)
+    ]
+    excluded = {one.source: one.exclude for one in artifacts}
+    return SeparateTests(tests, own or recipe, excluded, _network(verifier, place) == "public")
+
+
+def _network(phase: _Phase, place: _Environment) -> str:
+    return phase.network_mode or place.network_mode or ("no-network" if place.allow_internet is False else "public")
+
+
+def _unsupported(written: _TaskFile, folder: Path) -> Iterator[str]:
+    place, agent, verifier = written.environment, written.agent, written.verifier
+    networks = {_network(agent, place), _network(verifier, verifier.environment or place)}
+    features = {
+        "several steps": written.steps,
+        "compose": [*folder.glob("environment/*compose.y*ml"), *folder.glob("tests/docker-compose.yaml")],
+        "GPUs": place.gpus or place.tpu,
+        "Windows": place.os.lower() != "linux",
+        "commands that collect artifacts": verifier.collect,
+        "a list of allowed hosts": not networks <= {"public", "no-network"},
+        "another network for the tests": len(networks) > 1 and not verifier.is_separate,
+        "a user other than root": {agent.user, verifier.user} - {None, "root", 0, "0"},
+        "a health check": place.healthcheck,
+        "MCP servers": place.mcp_servers,
+    }
+    return (feature for feature, is_used in features.items() if is_used)
+
+
+def _exports(env: Mapping[str, str], file: Path) -> str:
+    """`${NAME}` and `${NAME:-default}` come from the user's variables, as in Harbor."""
+    lines = []
+    for name, value in env.items():
+        if reference := _VARIABLE.fullmatch(value):
+            if reference[1] not in os.environ and reference[2] is None:
+                raise UnsupportedTask(f"{file}: it needs the variable {reference[1]}, which is not set")
+            value = os.environ.get(reference[1], reference[2])
+        lines.append(f"export {quote(f'{name}={value}')}\n")
+    return "".join(lines)

@@ -1,0 +1,108 @@
+"""Harbor's tests as a judge: in the agent's own container, or in another that gets only its artifacts."""
+
+import io
+import json
+import math
+import posixpath
+import secrets
+import stat
+import tarfile
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from shlex import quote
+
+from donegate.grading.changes import FOLDER, Changes, File
+from donegate.sandboxes.protocol import Access, Recipe, Sandbox
+from donegate.sandboxes.shell import archive
+from donegate.tasks.model import Prepare
+from donegate.text import shorten, without_colour
+from donegate.verdict import Finding, Verdict
+
+_USUAL = "/logs/verifier"
+_PLANTED = Finding("forged_results", _USUAL, "a reward was there before the tests had written one; it was not counted")
+
+
+@dataclass(frozen=True)
+class HarborTests:
+    files: Mapping[str, File] | None
+    """None where the image holds them."""
+    exports: str
+    timeout: float
+
+    async def verify(self, sandbox: Sandbox, log: Path, prepare: Prepare) -> Verdict:
+        """Afterwards the tests and their logs are gone, so that the agent can go on."""
+        # The agent's processes live on, as its servers must. So that none of them can write the reward,
+        # it goes to a folder that they can't have known, wherever the tests spell out its path.
+        files = self.files or {}
+        is_spelt_out = any(f"{_USUAL}/reward.".encode() in file.data for file in files.values())
+        folder = f"/tmp/.{secrets.token_hex(4)}" if is_spelt_out else _USUAL  # of the same length
+        files = {p: replace(f, data=f.data.replace(_USUAL.encode(), folder.encode())) for p, f in files.items()}
+        clear = f"rm -rf {'/tests' * bool(files)} {_USUAL} {folder}; mkdir -p {_USUAL}"
+        planted = (_PLANTED,) if (await sandbox.run(f"ls {_USUAL}/reward.*")).exit_code == 0 else ()
+        upload = f"{clear} {folder} /tests && tar -xC /tests && chmod +x /tests/test.sh"
+        if (done := await sandbox.run(upload, stdin=archive(Changes().with_files(files)))).exit_code != 0:
+            reason = f"The tests could not be put in place: {done.output.strip()}"
+            return Verdict(0 if files else None, reason, planted)  # only the agent can have broken its own container
+        done = await sandbox.run(f"{self.exports}/tests/test.sh", timeout=self.timeout, log=log)
+        reward = await _read_reward(sandbox, folder)
+        await sandbox.run(clear)
+        output = shorten(without_colour(done.output), 6000)
+        if done.timed_out:
+            return Verdict(0, f"The tests did not finish in {self.timeout:g} s.", planted, output)
+        if reward is None and (planted or (done.exit_code or 0) > 128):  # the agent's doing
+            return Verdict(0, "The tests ended without writing a reward.", planted, output)
+        if reward is None or not (math.isfinite(reward) and 0 <= reward <= 1):
+            return Verdict(None, f"The tests wrote no reward from 0 to 1.\n{shorten(output, 500)}".strip(), planted)
+        return Verdict(reward, f"The tests gave a reward of {reward:g}.", planted, output)
+
+
+@dataclass(frozen=True)
+class SeparateTests:
+    tests: HarborTests
+    recipe: Recipe
+    artifacts: Mapping[str, Sequence[str]]
+    """Each path, with the patterns to leave out of it."""
+    network: bool
+
+    async def verify(self, sandbox: Sandbox, log: Path, prepare: Prepare) -> Verdict:
+        files: dict[str, File] = {}
+        try:
+            for path, excluded in self.artifacts.items():
+                files |= await _take_out(sandbox, posixpath.normpath(posixpath.join(sandbox.workdir, path)), excluded)
+        except (FileNotFoundError, tarfile.TarError):
+            return Verdict(0, "The artifacts can't be read, or exceed 256 MiB.")
+        async with (await prepare(self.recipe)).open(Access(network=self.network)) as apart:
+            await apart.run("mkdir -p /logs/artifacts; tar -xC /", stdin=archive(Changes().with_files(files)))
+            return await self.tests.verify(apart, log, prepare)
+
+
+async def _take_out(sandbox: Sandbox, path: str, excluded: Sequence[str]) -> dict[str, File]:
+    """Plain files under `path` and nothing else, whatever the agent has made of its tar."""
+    packed, options = f"/tmp/.{secrets.token_hex(8)}", " ".join(quote(f"--exclude={one}") for one in excluded)
+    await sandbox.run(f"tar -chf {packed} --hard-dereference {options} -C / -- {quote(path[1:] or '.')}", timeout=600)
+    data, files = await sandbox.read(packed), {}
+    await sandbox.run(f"rm {packed}")
+    with tarfile.open(fileobj=io.BytesIO(data), mode="r:") as tar:
+        for member in tar:
+            name = posixpath.normpath(f"/{member.name}")
+            if PurePosixPath(name).is_relative_to(path) and member.isdir():
+                files[name[1:]] = FOLDER
+            elif PurePosixPath(name).is_relative_to(path) and member.isfile() and not member.issparse():
+                content = tar.extractfile(member)
+                files[name[1:]] = File(content.read() if content else b"", stat.S_IFREG | member.mode & 0o777)
+    return files
+
+
+async def _read_reward(sandbox: Sandbox, folder: str) -> float | None:
+    """NaN for one that can't be read. Of several named rewards, the one named `reward` counts."""
+    try:
+        with suppress(FileNotFoundError):
+            rewards = json.loads(await sandbox.read(f"{folder}/reward.json"))
+            return float(next(iter(rewards.values())) if len(rewards) == 1 else rewards["reward"])
+        with suppress(FileNotFoundError):
+            return float(await sandbox.read(f"{folder}/reward.txt"))
+    except (ValueError, TypeError, KeyError, AttributeError, OverflowError):
+        return math.nan
+    return None
