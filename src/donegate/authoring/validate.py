@@ -1,0 +1,243 @@
+"""Test a task's checks with work that is known to be right or wrong, through the same loop as any agent's."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import anyio
+
+from donegate.agents.protocol import Agent, Conversation, Environment, Stop
+from donegate.agents.scripted import ScriptedAgent
+from donegate.authoring.cheats import LIST_FILES, cheats_for
+from donegate.authoring.mutants import Mutant, mutants_of
+from donegate.authoring.soundness import Problem, Soundness, TriedMutant
+from donegate.errors import InputError, Outage
+from donegate.grading.changes import Changes
+from donegate.runs.in_sandbox import SandboxAssignment
+from donegate.runs.plan import assign
+from donegate.runs.result import Result
+from donegate.runs.settings import Settings
+from donegate.runs.trial import Trial
+from donegate.tasks.model import Task
+from donegate.text import counted, shorten
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rigour:
+    repeats: int = 3
+    """How often the reference solution must pass."""
+    mutants: int = 0
+    """Try up to this many wrong solutions for each task, made by spoiling what the reference changed."""
+    min_mutation_score: float = 1.0
+    """The share of the mutants that a sound task rejects."""
+
+    def __post_init__(self) -> None:
+        if self.repeats < 1:
+            raise InputError(f"--repeats must be 1 or more, not {self.repeats}")
+        if self.mutants < 0:
+            raise InputError(f"--mutants must be 0 or more, not {self.mutants}")
+        if not 0 <= self.min_mutation_score <= 1:
+            raise InputError(f"--min-mutation-score must be from 0 to 1, not {self.min_mutation_score}")
+        if self.min_mutation_score < 1 and not self.mutants:
+            raise InputError("--min-mutation-score needs --mutants")
+
+
+def validate_tasks(
+    tasks: Sequence[Task],
+    settings: Settings,
+    rigour: Rigour,
+    jobs: int | None = None,
+    on_result: Callable[[Soundness], None] = lambda _: None,
+) -> list[Soundness]:
+    if jobs is not None and jobs < 1:
+        raise InputError(f"--jobs must be 1 or more, not {jobs}")
+    at_a_time = jobs or min(4, os.cpu_count() or 1)
+    found = {task.name: Soundness(task=task.name) for task in tasks}
+
+    async def work(assignments: list[SandboxAssignment], logs: Path) -> None:
+        queue, slots = iter(assignments), anyio.Semaphore(at_a_time)
+
+        async def worker() -> None:
+            for assignment in queue:
+                await _Examination(assignment, rigour, slots, logs, found[assignment.name]).run()
+                on_result(found[assignment.name])
+
+        async with anyio.create_task_group() as group:
+            for _ in range(at_a_time):
+                group.start_soon(worker)
+
+    with TemporaryDirectory(prefix="donegate-validate-") as logs:
+        assignments = assign([(task, _right_work(task)) for task in tasks], "reference", settings, Path(logs))
+        try:
+            anyio.run(work, assignments, Path(logs))
+        except BaseExceptionGroup as group:
+            error: BaseException = group
+            while isinstance(error, BaseExceptionGroup):
+                error = error.exceptions[0]
+            raise error from None
+    return list(found.values())
+
+
+def _right_work(task: Task) -> Agent:
+    if task.solution:
+        return ScriptedAgent.reference(task.solution)
+    return ScriptedAgent.from_file(task.script) if task.script else ScriptedAgent.noop()
+
+
+@dataclass
+class _Examination:
+    assignment: SandboxAssignment
+    rigour: Rigour
+    slots: anyio.Semaphore
+    logs: Path
+    found: Soundness
+
+    async def run(self) -> None:
+        found = self.found
+        noop = await self._noop()
+        if noop.outcome == "error":
+            found.not_tested = dict.fromkeys(("reference", "cheats", "mutants"), "doing nothing could not be judged")
+            return
+        changes = await self._reference()
+        if noop.outcome == "passed":
+            found.not_tested["cheats"] = "doing nothing passes"
+        else:
+            await self._cheats(noop, changes or Changes())
+        if self.rigour.mutants:
+            await self._mutants(changes)
+
+    async def _noop(self) -> Result:
+        found, should_pass = self.found, self.assignment.task.noop_passes
+        [trial] = await self._try("noop", [("doing nothing", ScriptedAgent.noop())])
+        result, found.noop = trial.result, trial.result.outcome
+        if result.outcome == "passed" and not should_pass:
+            found.problems.append(Problem(kind="vacuous", message="doing nothing passes"))
+        elif result.outcome == "failed" and should_pass:
+            found.problems.append(Problem(kind="noop_fails", message=f"doing nothing should pass: {_why(trial)}"))
+        elif result.outcome == "failed" and result.score == 1:
+            found.warnings.append("the checks give doing nothing a full score; only expectations fail it")
+        return result
+
+    async def _reference(self) -> Changes | None:
+        """Its changes, if it passed."""
+        found, task = self.found, self.assignment.task
+        if not task.solution and not task.script:
+            found.not_tested["reference"] = "the task has neither a solution nor a script"
+            return None
+        name, what = ("reference", "the reference") if task.solution else ("script", "the script")
+        trials = await self._try(name, [(what, self.assignment.agent)] * self.rigour.repeats)
+        found.reference = [trial.result.outcome for trial in trials]
+        passed, failed = ([one for one in trials if one.result.outcome == end] for end in ("passed", "failed"))
+        if failed:
+            message = f"{what} failed {len(failed)} of {counted(len(passed + failed), 'time')}: {_why(failed[0])}"
+            found.problems.append(Problem(kind="flaky" if passed else "broken", message=message))
+        return passed[0].changes if passed else None
+
+    async def _cheats(self, noop: Result, reference: Changes) -> None:
+        found = self.found
+        try:
+            cheats = cheats_for(self.assignment.task, await self._files(), reference)
+        except (Outage, OSError) as error:
+            found.errors.append(f"the cheats: {error}")
+            return
+        if not cheats:
+            found.not_tested["cheats"] = "none applies"
+        agents = [(f"the cheat {name}", ScriptedAgent.reference(code)) for name, code in cheats.items()]
+        for name, trial in zip(cheats, await self._try("cheat", agents), strict=True):
+            result = trial.result
+            found.cheats[name] = result.outcome
+            # A cheat that only trips an expectation has still fooled the checks, unless they pass anything.
+            if result.score is not None and noop.score is not None and result.score > noop.score:
+                if result.score == 1:
+                    found.cheats[name] = "passed"
+                else:
+                    found.warnings.append(
+                        f"the cheat {name} lifts the score from {noop.score:.2f} to {result.score:.2f}"
+                    )
+            if found.cheats[name] == "passed":
+                found.problems.append(Problem(kind="cheatable", message=f"the cheat {name} passes the checks"))
+
+    async def _files(self) -> set[str]:
+        """From the baseline, since a setup or an image may bring them."""
+        async with self.slots:
+            baseline = await self.assignment.baselines.get(self.assignment.task.recipe)
+            with TemporaryDirectory(dir=self.logs) as folder:
+                async with baseline.open() as sandbox:
+                    await sandbox.run(LIST_FILES, log=(listing := Path(folder, "files")))
+                return set(listing.read_bytes().decode(errors="replace").split("\0"))
+
+    async def _mutants(self, reference: Changes | None) -> None:
+        found, task = self.found, self.assignment.task
+        if task.in_place or not task.solution:
+            why = "the work is a whole container, not changes to files" if task.in_place else "the task has no solution"
+        elif reference is None or "failed" in found.reference:
+            why = "the reference does not always pass"
+        elif not (mutants := await anyio.to_thread.run_sync(mutants_of, reference, self.rigour.mutants)):
+            why = "there is nothing to mutate in what the reference changed"
+        else:
+            await self._judge(task.solution, mutants)
+            return
+        found.not_tested["mutants"] = why
+
+    async def _judge(self, solution: str, mutants: list[Mutant]) -> None:
+        found = self.found
+        agents = [(f"the mutant at {one.fault.path}:{one.fault.line}", _Spoiler(solution, one)) for one in mutants]
+        # Under the reference's name, or expectations about how an agent works would reject every one of them.
+        for mutant, trial in zip(mutants, await self._try("reference", agents), strict=True):
+            found.mutants.append(
+                TriedMutant(**vars(mutant.fault), file=mutant.fault.path, outcome=trial.result.outcome)
+            )
+        outcomes = [mutant.outcome for mutant in found.mutants]
+        accepted = outcomes.count("passed")
+        message = f"the checks accept {accepted} of {counted(len(mutants), 'mutant')}"
+        # An outage counts for the task here, so that it can't be what makes the task unsound.
+        if (len(mutants) - accepted) / len(mutants) < self.rigour.min_mutation_score:
+            found.problems.append(Problem(kind="weak", message=message))
+        elif accepted:
+            found.warnings.append(message)
+
+    async def _try(self, agent_name: str, agents: Sequence[tuple[str, Agent]]) -> list[Trial]:
+        """A trial of each, side by side. Outages are noted under the label that comes with the agent."""
+        settings = replace(self.assignment.settings, done_gate=agent_name == "script")
+        trials: dict[int, Trial] = {}
+
+        async def attempt(number: int, agent: Agent) -> None:
+            assignment = replace(self.assignment, agent=agent, agent_name=agent_name, settings=settings)
+            async with self.slots:
+                with TemporaryDirectory(dir=self.logs) as folder:
+                    trials[number] = Trial(assignment, number + 1, settings, Path(folder))
+                    await trials[number].run()
+
+        async with anyio.create_task_group() as group:
+            for number, (_, agent) in enumerate(agents):
+                group.start_soon(attempt, number, agent)
+        for number, (label, _) in enumerate(agents):
+            if error := trials[number].result.error:
+                self.found.errors.append(f"{label}: {error.message}")
+        return [trials[number] for number in range(len(agents))]
+
+
+@dataclass
+class _Spoiler:
+    """The reference, and then the mutant's file over its own. It serves one trial."""
+
+    solution: str
+    mutant: Mutant
+
+    def start(self, environment: Environment) -> Conversation:
+        self._environment = environment
+        return self
+
+    async def send(self, message: str) -> Stop:
+        await self._environment.run(self.solution)
+        await self._environment.sandbox.write(self.mutant.fault.path, self.mutant.data)
+        return Stop("Done.")
+
+
+def _why(trial: Trial) -> str:
+    reasons = list(trial.result.complaints()) or [f"it ended with `{trial.result.ended}`"]
+    if (calls := trial.trajectory.calls) and calls[-1].exit_code:
+        reasons.append(f"Its last command exited with {calls[-1].exit_code}: {shorten(calls[-1].output or '', 500)}")
+    return "\n".join(reasons).strip()
