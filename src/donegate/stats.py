@@ -70,18 +70,22 @@ def paired_difference(pairs: Sequence[tuple[Counts, Counts]]) -> Difference | No
     if not pairs:
         return None
     tasks = len(pairs)
+    freedom = max(tasks - 1, 1)
     changes = [b[0] / b[1] - a[0] / a[1] for a, b in pairs]
     value = fmean(changes)
     chance = fmean(_chance_variance(a, b) for a, b in pairs) / tasks
-    seen = sum((change - value) ** 2 for change in changes) / (tasks * max(tasks - 1, 1))
+    seen = sum((change - value) ** 2 for change in changes) / (tasks * freedom)
     if seen > chance:
         # Only the part that chance does not explain rests on the number of tasks.
-        square = _Z**2 * chance + _t_squared(tasks - 1) * (seen - chance)
+        # Changes are lumpier than Student's t assumes, so it is widened by two tasks' worth.
+        square = _Z**2 * chance + _t_squared(freedom) * (seen - chance) * (tasks + 2) / tasks
     else:
         # A few tasks can agree by luck. Many agree for a reason, as when both sides come from the same trials.
-        square = _Z**2 * (seen + (chance - seen) * 5 / (tasks + 4))
-    # The rule of three: what did not happen in n trials may still happen in 3 of n.
-    unseen = 3 * fmean(1 / min(a[1], b[1]) for a, b in pairs) / tasks
+        square = min(_Z**2 * chance, _t_squared(freedom) * seen + _Z**2 * chance * 5 / (tasks + 4))
+    if tasks >= 10:  # Enough to speak for other tasks, so never narrower than the paired t interval.
+        square = max(square, _t_squared(freedom) * seen)
+    # What did not happen in n trials may still happen in 3.7 of n: the two-sided rule of three.
+    unseen = -math.log(_TAIL) * fmean(1 / min(a[1], b[1]) for a, b in pairs) / tasks
     margin = math.sqrt(square + unseen**2)
     return Difference(value, (max(value - margin, -1.0), min(value + margin, 1.0)))
 
@@ -112,7 +116,7 @@ class SequentialTest:
     bad: float = 0.5
     false_alarms: float = 0.05
     misses: float = 0.1
-    cap: int = 30
+    cap: int = 20
 
     def __post_init__(self) -> None:
         if not 0 <= self.bad < self.good <= 1:
@@ -158,18 +162,17 @@ def _beta_quantile(chance: float, a: float, b: float) -> float:
 
 
 def _beta_cdf(x: float, a: float, b: float) -> float:
-    """By the hypergeometric series, on the side where its terms shrink."""
+    """By its continued fraction, from the end where that converges fast."""
     if x > (a + 1) / (a + b + 2):
-        return 1 - _beta_series(1 - x, b, a)
-    return _beta_series(x, a, b)
+        return 1 - _beta_tail(1 - x, b, a)
+    return _beta_tail(x, a, b)
 
 
-def _beta_series(x: float, a: float, b: float) -> float:
-    total = term = 1.0
-    n = 0
-    while term > 1e-15 * total:
-        term *= x * (a + b + n) / (a + 1 + n)
-        total += term
-        n += 1
+def _beta_tail(x: float, a: float, b: float) -> float:
+    fraction = 1.0
+    for m in range(20 + int(2 * math.sqrt(min(a, b))), -1, -1):
+        even = (m + 1) * (b - m - 1) * x / ((a + 2 * m + 1) * (a + 2 * m + 2))
+        odd = -(a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1))
+        fraction = 1 + odd / (1 + even / fraction)
     scale = math.lgamma(a + b) - math.lgamma(a + 1) - math.lgamma(b)
-    return total * math.exp(scale + a * math.log(x) + b * math.log1p(-x))
+    return math.exp(scale + a * math.log(x) + b * math.log1p(-x)) / fraction
