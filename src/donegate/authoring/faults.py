@@ -1,10 +1,10 @@
 """The small mistakes that could be made in a file of Python, TypeScript or JavaScript."""
 
-import os
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import takewhile
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Literal, get_args
 
@@ -87,7 +87,8 @@ def _fault(kind: str, path: str, source: bytes, start: int, end: int, text: byte
         text = b" " + text
     if re.fullmatch(rb"\w\w", text[-1:] + source[end : end + 1]):
         text += b" "
-    first = start + len(os.path.commonprefix([source[start:end], text]))
+    pairs = zip(source[start:end], text, strict=False)
+    first = start + len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
     shown = slice(max(source.rfind(b"\n", 0, first) + 1, first - 60), first + 60)
     before, after = (
         whole[shown].split(b"\n")[0].decode(errors="replace").strip()

@@ -1,0 +1,74 @@
+"""Find out whether a fault makes a sound task."""
+
+import os
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal, Self
+
+import anyio
+
+from donegate.authoring.faults import Fault
+from donegate.errors import InputError, SetupError
+from donegate.grading.changes import Change, Changes
+from donegate.sandboxes.protocol import Backend, Baseline
+from donegate.tasks.check import Check, Failure, outputs
+from donegate.tasks.model import Task
+
+Outcome = Literal["kept", "unnoticed", "hung", "broke_setup", "not_undone"]
+
+
+@dataclass(frozen=True)
+class FaultTrial:
+    backend: Backend
+    check: Check
+    clean: Task
+    baseline: Baseline
+    """Of the clean project."""
+    timeout: float
+    setup_timeout: float
+
+    @classmethod
+    async def begin(cls, backend: Backend, check: Check, clean: Task) -> Self:
+        """The check must pass without a fault, and its time there tells when it hangs."""
+        started = time.monotonic()
+        baseline = await backend.prepare(clean.recipe)
+        ready = time.monotonic()
+        trial = cls(backend, check, clean, baseline, clean.check_timeout, 600 + 5 * (ready - started))
+        if failure := await trial._failure(baseline):
+            raise InputError(
+                f"the check fails before any fault is put in: {failure.describe()}\n{outputs([failure], 3000)}\n"
+                "It runs on a copy, without the network, ignored files or installed dependencies; see --setup."
+            )
+        return replace(trial, timeout=min(5 + 5 * (time.monotonic() - ready), clean.check_timeout))
+
+    async def judge(self, fault: Fault, task: Task) -> Outcome:
+        # Most faults that are dropped are dropped here, without a setup of their own.
+        before, after = (one.recipe.files[fault.path] for one in (self.clean, task))
+        changes = Changes({fault.path: Change(before, replace(after, modified=time.time()))})
+        if dropped := _dropped(await self._failure(self.baseline, changes)):
+            return dropped
+        # The rest is as in a run, where the setup sees the fault and may build it in.
+        try:
+            with anyio.fail_after(self.setup_timeout):
+                baseline = await self.backend.prepare(task.recipe)
+        except (SetupError, TimeoutError):
+            return "broke_setup"
+        return _dropped(await self._failure(baseline)) or ("kept" if await _solved(task, baseline) else "not_undone")
+
+    async def _failure(self, baseline: Baseline, changes: Changes | None = None) -> Failure | None:
+        async with baseline.open(changes=changes) as copy:
+            done = await copy.run(self.check.command, timeout=self.timeout)
+        return self.check.failure(done, self.clean.project, self.timeout)
+
+
+def _dropped(failure: Failure | None) -> Outcome | None:
+    return "unnoticed" if not failure else "hung" if failure.done.timed_out else None
+
+
+async def _solved(task: Task, baseline: Baseline) -> bool:
+    assert task.solution and task.verifier
+    async with baseline.open() as sandbox:
+        await sandbox.run(task.solution, timeout=task.check_timeout)
+        changes = await sandbox.changes()
+    return (await task.verifier.verify(baseline, changes, Path(os.devnull))).score == 1
