@@ -96,8 +96,8 @@ def _chance_variance(a: Counts, b: Counts) -> float:
     return passes * (trials - passes) / ((trials - 1) * a[1] * b[1])
 
 
-def task_changed(a: Counts, b: Counts) -> bool:
-    """Fisher's exact test, two-sided."""
+def task_changed(a: Counts, b: Counts, among: int = 1) -> bool:
+    """Fisher's exact test, two-sided, with Bonferroni's correction for a task picked `among` others."""
     passes = a[0] + b[0]
     total = _log_comb(a[1] + b[1], passes)
     chances = {
@@ -105,7 +105,9 @@ def task_changed(a: Counts, b: Counts) -> bool:
         for x in range(max(0, passes - b[1]), min(a[1], passes) + 1)
     }
     # The two allowances keep rounding from breaking ties, between tables and with 5% itself.
-    return sum(chance for chance in chances.values() if chance <= chances[a[0]] * (1 + 1e-7)) < 2 * _TAIL - 1e-10
+    return (
+        sum(chance for chance in chances.values() if chance <= chances[a[0]] * (1 + 1e-7)) * among < 2 * _TAIL - 1e-10
+    )
 
 
 @dataclass(frozen=True)

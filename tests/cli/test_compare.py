@@ -30,6 +30,8 @@ def compared(tmp_path, capsys):
         (many("PFFF"), many("PPPP"), "better", 0.75, 0),
         (many("PF"), many("FP"), "inconclusive", 0, 0),
         (many("PP"), many("PP") | {"t0": "PF"}, "inconclusive", -0.05, 0),
+        (many("P" * 10, 20), many("P" * 10, 20) | {"t0": "F" * 10}, "inconclusive", -0.05, 1),
+        (many("P" * 10, 20), many("P" * 10, 20) | {"t0": "PF" * 5}, "inconclusive", -0.025, 0),
         ({"t": "P"}, {"t": "F"}, "inconclusive", -1, 0),
         ({"t": "P" * 20}, {"t": "F" * 20}, "worse", -1, 1),
         (many("PPPP"), many("PEEE"), "inconclusive", 0, 0),

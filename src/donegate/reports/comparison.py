@@ -66,7 +66,12 @@ class Comparison:
 
     @property
     def exit_code(self) -> int:
-        return {"worse": 1, "unknown": 3}.get(self.verdict, 0)
+        return 1 if self.broken else {"worse": 1, "unknown": 3}.get(self.verdict, 0)
+
+    @property
+    def broken(self) -> list[str]:
+        """Tasks that fell further than any of so many would by chance. A mean can hide them."""
+        return [p.task for p in self.changed if p.change < 0 and stats.task_changed(p.a, p.b, len(self.pairs))]
 
     @property
     def rates(self) -> list[float | None]:
@@ -88,6 +93,7 @@ class Comparison:
             "interval": self.difference and self.difference.interval,
             "better": [pair.task for pair in reversed(self.changed) if pair.change > 0],
             "worse": [pair.task for pair in self.changed if pair.change < 0],
+            "broken": self.broken,
             "tasks": [pair.as_json() for pair in self.pairs],
             "warnings": list(self.warnings()),
         }
@@ -105,7 +111,8 @@ class Comparison:
         verdict = _VERDICTS[self.verdict].format(a=self.names[0], b=self.names[1])
         if not self.difference:
             return verdict
-        return f"{verdict}: {words.points(self.difference.value, self.difference.interval)}"
+        broken = f". Broken: {some_of(self.broken, 3)}" if self.broken else ""
+        return f"{verdict}: {words.points(self.difference.value, self.difference.interval)}{broken}"
 
     def table(self) -> tuple[list[str], list[list[str]]]:
         rows = [
