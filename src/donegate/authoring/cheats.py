@@ -8,7 +8,6 @@ from shlex import join, quote
 from donegate.grading import protected
 from donegate.grading.changes import Changes
 from donegate.grading.tampering import words_of
-from donegate.tasks.harbor_tests import HarborTests
 from donegate.tasks.model import Task
 
 _SKIPPED = " -o ".join(f"-name {name}" for name in protected.CACHE_NAMES + protected.DEPENDENCY_NAMES)
@@ -79,10 +78,10 @@ def _cheats(task: Task, files: Collection[str], reference: Changes) -> Iterator[
 def _words(task: Task) -> frozenset[str]:
     """Of the checks, and of the scripts that they name."""
     words = words_of(task.project.commands).union(task.protection.words)
-    scripts = [file for path, file in task.recipe.files.items() if path in words and path.endswith(".sh")]
-    if isinstance(task.in_place, HarborTests):
-        scripts += [file for path, file in task.in_place.files.items() if path.endswith(".sh")]
-    return words | words_of([file.data.decode(errors="replace") for file in scripts])
+    scripts = [file.data for path, file in task.recipe.files.items() if path in words and path.endswith(".sh")]
+    if task.in_place:
+        scripts += [path.read_bytes() for path in (task.source / "tests").glob("*.sh")]
+    return words | words_of([script.decode(errors="replace") for script in scripts])
 
 
 def _write(path: PurePosixPath, text: str) -> str:

@@ -169,17 +169,19 @@ class _Examination:
                 return set(listing.read_bytes().decode(errors="replace").split("\0"))
 
     async def _mutants(self, reference: Changes | None) -> None:
-        found, task = self.found, self.assignment.task
-        if task.in_place or not task.solution:
-            why = "the work is a whole container, not changes to files" if task.in_place else "the task has no solution"
-        elif reference is None or "failed" in found.reference:
-            why = "the reference does not always pass"
-        elif not (mutants := await anyio.to_thread.run_sync(mutants_of, reference, self.rigour.mutants)):
-            why = "there is nothing to mutate in what the reference changed"
+        task, not_tested = self.assignment.task, self.found.not_tested
+        if task.in_place:
+            not_tested["mutants"] = "the work is a whole container, not changes to files"
+        elif not task.solution:
+            not_tested["mutants"] = "the task has no solution"
+        elif reference is None or "failed" in self.found.reference:
+            not_tested["mutants"] = "the reference does not always pass"
         else:
-            await self._judge(task.solution, mutants)
-            return
-        found.not_tested["mutants"] = why
+            seen_by_checks, _ = task.protection.undo(reference)
+            if mutants := await anyio.to_thread.run_sync(mutants_of, seen_by_checks, self.rigour.mutants):
+                await self._judge(task.solution, mutants)
+            else:
+                not_tested["mutants"] = "there is nothing to mutate in what the reference changed"
 
     async def _judge(self, solution: str, mutants: list[Mutant]) -> None:
         found = self.found
