@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import accumulate
 from textwrap import dedent
+from threading import Lock
 
 from donegate.authoring.faults import Fault, faults_in
 from donegate.grading import protected
@@ -16,6 +17,7 @@ from donegate.grading.changes import Changes, File, digest
 
 _PROSE = r"(^|/)docs?/|\.(md|rst|adoc)$|(^|/)(CHANGE(S|LOG)|NEWS|README|AUTHORS)(\.txt)?$"
 _COMMENT = re.compile(r"\s*(#(\s|$)|//|/\*|\*(\s|/|$)|$)")
+_PARSERS = Lock()  # they are shared, and each serves one thread at a time
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,8 @@ def mutants_of(reference: Changes, most: int) -> list[Mutant]:
         if change.after and _is_text(change.before) and _is_text(change.after)
         if not re.search(f"{protected.TESTS}|{_PROSE}", path)
     }
-    faults = [fault for path, (old, new) in sources.items() for fault in _faults(path, old, new)]
+    with _PARSERS:
+        faults = [fault for path, (old, new) in sources.items() for fault in _faults(path, old, new)]
     faults.sort(key=lambda fault: digest({}, repr(fault)))
     turns: Counter[str] = Counter()
 
