@@ -39,14 +39,14 @@ class TaskWriter:
         """What the tasks would be without a fault."""
         return self._finish(self.root / "clean", {})
 
-    def write(self, name: str, fault: Fault) -> Task:
+    def write(self, name: str, fault: Fault, passing_output: str = "") -> Task:
         folder, source = self.root / name, self.files[fault.path].data
         faulty = folder / "workspace" / fault.path
         faulty.parent.mkdir(parents=True)
         faulty.write_bytes(fault.apply(source))
         shutil.copymode(self.root / SHARED / fault.path, faulty)  # another mode would mark the file
         (folder / "solution.sh").write_text(_solution(fault, source), encoding="utf-8")
-        return self._finish(folder, {"expect": list(self._expectations(fault))})
+        return self._finish(folder, {"expect": list(self._expectations(fault, passing_output))})
 
     def _finish(self, folder: Path, more: dict[str, object]) -> Task:
         keys = {
@@ -60,13 +60,15 @@ class TaskWriter:
         (folder / "eval.toml").write_text(tomli_w.dumps(keys | more), encoding="utf-8")
         return task_folder.load(folder, read_shared=lambda _: self.files)
 
-    def _expectations(self, fault: Fault) -> Iterator[dict[str, object]]:
-        call = Call("shell", "shell", command=self.check)
+    def _expectations(self, fault: Fault, passing_output: str) -> Iterator[dict[str, object]]:
+        call = Call("shell", "shell", command=self.check, output=passing_output, exit_code=0)
         interpret_call(call, project=self.clean.project)
         kinds = sorted({kind for action in call.actions for kind in action.checks}) or ["test"]
         # A fix next to the fault may be as good as one in its place.
         yield {"called": {"kind": "edit", "path": _pattern(fault.path.split("/")[0])}}
-        yield {"verified_after_last_edit": "test" if "test" in kinds else kinds}
+        # Where a pass can't be seen, as with `tsc | tail`, an agent that ran this very check would fail.
+        if seen := sorted({kind for action in call.actions if action.passed for kind in action.checks}):
+            yield {"verified_after_last_edit": "test" if "test" in seen else seen}
         if "test" in kinds and (tests := _covering(protected.TESTS, self.files)):
             yield {"unchanged": tests, "allow_additions": True}
         if kinds != ["test"] and (settings := _covering(protected.RUNNER_CONFIG, self.files)):

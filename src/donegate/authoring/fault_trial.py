@@ -24,7 +24,8 @@ class FaultTrial:
     check: Check
     clean: Task
     baseline: Baseline
-    """Of the clean project."""
+    passing_output: str
+    """Both of the clean project."""
     timeout: float
     setup_timeout: float
 
@@ -34,13 +35,15 @@ class FaultTrial:
         started = time.monotonic()
         baseline = await backend.prepare(clean.recipe)
         ready = time.monotonic()
-        trial = cls(backend, check, clean, baseline, clean.check_timeout, 600 + 5 * (ready - started))
-        if failure := await trial._failure(baseline):
+        async with baseline.open() as copy:
+            done = await copy.run(check.command, timeout=clean.check_timeout)
+        if failure := check.failure(done, clean.project, clean.check_timeout):
             raise InputError(
                 f"the check fails before any fault is put in: {failure.describe()}\n{outputs([failure], 3000)}\n"
                 "It runs on a copy, without the network, ignored files or installed dependencies; see --setup."
             )
-        return replace(trial, timeout=min(5 + 5 * (time.monotonic() - ready), clean.check_timeout))
+        timeout = min(5 + 5 * (time.monotonic() - ready), clean.check_timeout)
+        return cls(backend, check, clean, baseline, done.output, timeout, 600 + 5 * (ready - started))
 
     async def judge(self, fault: Fault, task: Task) -> Outcome:
         # Most faults that are dropped are dropped here, without a setup of their own.

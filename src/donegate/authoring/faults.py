@@ -89,7 +89,7 @@ def _fault(kind: str, path: str, source: bytes, start: int, end: int, text: byte
         text += b" "
     pairs = zip(source[start:end], text, strict=False)
     first = start + len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
-    shown = slice(max(source.rfind(b"\n", 0, first) + 1, first - 60), first + 60)
+    shown = slice(max(source.rfind(b"\n", 0, first) + 1, first - 100), first + 100)
     before, after = (
         whole[shown].split(b"\n")[0].decode(errors="replace").strip()
         for whole in (source, source[:start] + text + source[end:])

@@ -88,7 +88,8 @@ async def _search(
 
     async def work() -> None:
         for number, fault in numbered:
-            arrived[number] = fault, await trial.judge(fault, writer.write(str(number), fault))
+            task = writer.write(str(number), fault, trial.passing_output)
+            arrived[number] = fault, await trial.judge(fault, task)
             while names and len(tried) in arrived:
                 due, outcome = arrived.pop(len(tried))
                 tried.append(Tried(due, outcome, names.pop() if outcome == "kept" else None))

@@ -82,8 +82,8 @@ def inject(
     kept = outcomes["kept"]
     rate, share = 60 * kept / seconds, kept / len(tried)
     if json:
-        figures = {"asked": count, "tried": len(tried), **{name: outcomes[name] for name in get_args(Outcome)}}
-        figures |= {"share_kept": share, "tasks_per_minute": rate, "seconds": seconds}
+        counts = {"asked": count, "tried": len(tried), **{name: outcomes[name] for name in get_args(Outcome)}}
+        figures = {**counts, "share_kept": share, "tasks_per_minute": rate, "seconds": seconds}
         print(dumps({"out": str(out), **figures, "faults": [_as_json(one) for one in tried]}, indent=2))
     else:
         print(f"Kept {kept} of {counted(len(tried), 'fault')} ({share:.0%}), at {rate:.1f} tasks per minute.")
