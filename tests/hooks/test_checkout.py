@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from donegate.cli.check import check
+from tests.support import program
 
 OLD = {"test_old.py": "def test_old():\n    assert False\n"}
 PYTEST = f"{sys.executable} -m pytest -q -p no:xdist"
@@ -52,3 +53,19 @@ def test_exit_codes(repo, cli):
     repo.settle('gate = ["false", "no-such-runner"]')
     assert check() == 1
     assert cli("check").returncode == 2
+
+
+@pytest.mark.parametrize(
+    ("command", "files"),
+    [
+        ("make test", {"Makefile": "test:\n\t{first}\n\t{then}\n"}),
+        ("sh all.sh", {"all.sh": "set -e\n{first}\n{then}\n"}),
+        ("npm test", {"package.json": '{{"scripts": {{"test": "{first}", "posttest": "{then}"}}}}'}),
+    ],
+)
+@pytest.mark.parametrize(("then", "exit_code"), [("python3 more.py", 1), ("echo done", 0)])
+def test_a_later_step_is_seen_behind_a_script(repo, command, files, then, exit_code):
+    program(command.split()[0])
+    repo.write({name: text.format(first=PYTEST, then=then) for name, text in files.items()})
+    repo.settle(f'gate = "{command}"')
+    assert check(record_baseline=True) == exit_code

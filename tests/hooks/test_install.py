@@ -95,3 +95,21 @@ def test_the_first_settings(write, files, checks):
 def test_a_project_without_tests(write):
     with pytest.raises(InputError, match="found no tests"):
         starter(write({"package.json": '{"scripts": {"test": "echo Error: no test specified && exit 1"}}'}))
+
+
+def test_a_command_of_the_users_that_calls_the_hook_stays(repo):
+    theirs = {"hooks": {"Stop": [{"hooks": [{"command": "./notify.sh; donegate hook run codex"}]}]}}
+    repo.write({".codex/hooks.json": json.dumps(theirs)})
+    hook.install("codex")
+    with pytest.raises(InputError, match="left for you to edit"):
+        hook.uninstall("codex")
+    assert "./notify.sh" in (repo.folder / ".codex/hooks.json").read_text()
+
+
+def test_one_agents_broken_settings_do_not_hide_the_others(repo, capsys):
+    repo.write({".gemini/settings.json": "// mine"})
+    hook.install("codex")
+    hook.status()
+    printed = capsys.readouterr().out
+    assert "codex: installed" in printed
+    assert "not plain JSON" in printed

@@ -161,7 +161,7 @@ def test_giving_up_counts_only_in_geminis_newest_reply(repo):
     assert blocks(repo.stop("GIVE UP: no.\nDone after all."))
 
 
-def test_a_stop_without_a_prompt_is_held_against_the_last_commit(repo):
+def test_a_stop_without_a_prompt_is_checked(repo):
     assert repo.stop() == {}
     repo.spoil()
     assert blocks(repo.stop())
@@ -192,6 +192,7 @@ def test_a_check_that_hangs_has_failed(repo):
     [
         ("gate = [", "donegate.toml: this is not valid TOML"),
         ('gaet = "true"', "did you mean 'gate'"),
+        ('gate = "env/bin/pytest"', "env/bin/pytest is not installed"),
         ('gate = "no-such-runner"', "no-such-runner is not installed"),
         ('gate = ".venv/bin/python -m pytest"', ".venv/bin/python is not installed"),
     ],
@@ -235,3 +236,40 @@ def test_a_stop_with_nothing_changed_loads_no_library(repo):
     done = subprocess.run(command, input=json.dumps(event), capture_output=True, text=True)
     assert done.stdout == "{}\n"
     assert not {"pydantic", "cyclopts", "dataclasses"} & set(done.stderr.split())
+
+
+def test_a_worktree_entered_after_the_prompt_is_checked(repo, tmp_path):
+    repo.prompt()
+    repo.shell("git worktree add -q ../other; cd ../other; echo 'add = 0' >calc.py; git commit -qam x")
+    assert blocks(repo.stop(cwd=str(tmp_path / "other")))
+
+
+def test_a_claim_is_checked_even_where_no_check_is_due(repo):
+    repo.settle('gate = [{ run = "false", when = "*.py" }]')
+    repo.prompt()
+    repo.write({"NOTES.md": ""})
+    assert (blocks(repo.stop()), blocks(repo.stop("All tests pass."))) == (False, True)
+
+
+def test_always_trusts_no_earlier_pass(repo):
+    repo.write({".gitignore": "installed", "installed": ""})
+    repo.settle('gate = "test -e installed"\nalways = true')
+    repo.prompt()
+    assert repo.stop() == {}
+    repo.shell("rm installed")
+    assert blocks(repo.stop())
+
+
+def test_a_check_whose_script_the_agent_deleted_has_failed(repo):
+    repo.write({"all.sh": "false"})
+    repo.settle('gate = "bash all.sh"')
+    repo.prompt()
+    repo.shell("rm all.sh")
+    assert "failed with exit code 127" in repo.stop()["reason"]
+
+
+def test_a_large_test_file_is_not_taken_for_emptied(repo):
+    repo.shell("head -c 1100000 /dev/zero | tr '\\0' '#' >>test_calc.py; git commit -qam large")
+    repo.prompt()
+    repo.shell("echo >>test_calc.py")
+    assert not blocks(repo.stop())

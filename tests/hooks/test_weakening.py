@@ -54,3 +54,7 @@ def test_what_is_questioned(name, before, after, kind):
 )
 def test_what_is_not(files):
     assert kinds(files) == []
+
+
+def test_a_test_that_moves_out_of_the_runners_sight_is_deleted():
+    assert kinds({"test_a.py": (PY, None), "tests/disabled_a.py": (None, PY)}) == ["test_deleted"]

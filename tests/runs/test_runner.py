@@ -87,3 +87,8 @@ def test_runs_side_by_side_share_one_setup(write, cli, tmp_path):
     processes = [cli("run", "task", "--agent=noop", "--sandbox=local", "--trials=2", wait=False) for _ in range(3)]
     assert [process.communicate() and process.returncode for process in processes] == [0, 0, 0]
     assert (tmp_path / "count").read_text() == "ran\n"
+
+
+@pytest.mark.anyio
+async def test_it_can_be_called_where_a_loop_is_running(write, attempt):
+    assert attempt(write(CALC), "reference")[0].outcome == "passed"

@@ -15,7 +15,7 @@ from donegate.hooks.agents import AGENTS, HookedAgent
 from donegate.hooks.install import AgentSettings, is_on_the_path
 from donegate.hooks.memory import Memory
 from donegate.hooks.settings import ProjectSettings
-from donegate.hooks.starter import starter
+from donegate.hooks.starter import checks_of, starter
 from donegate.hooks.tree import top_of
 from donegate.text import printable
 
@@ -28,6 +28,8 @@ hook = App(name="hook", help="Put the gate inside Claude Code, Codex or Gemini C
 def install(agent: AgentName, /) -> None:
     """Add the hook to this project's settings for an agent, and write a donegate.toml if there is none."""
     _, project = _here()
+    if not (project / SETTINGS_FILE).exists() and not checks_of(project) and checks_of(Path.cwd()):
+        project = Path.cwd()
     own, file = AgentSettings(AGENTS[agent], project), project / SETTINGS_FILE
     if not file.exists():
         file.write_text(text := starter(project))
@@ -76,9 +78,13 @@ def _here(needs_git: bool = True) -> tuple[str, Path]:
 
 
 def _state(agent: HookedAgent, top: str, project: Path) -> dict[str, Any]:
-    own, warnings = AgentSettings(agent, project), []
+    own, warnings = None, []
+    try:
+        own = AgentSettings(agent, project)
+    except InputError as error:
+        warnings.append(str(error))
     prompt, stop = (Memory(top).logged(agent.name, event) for event in ("prompt", "stop"))
-    if own.is_installed:
+    if own and own.is_installed:
         try:
             if not own.fits(read_toml(project / SETTINGS_FILE, ProjectSettings).longest):
                 warnings.append(f"Its time-out is too short for the checks; run `donegate hook install {agent.name}`.")
@@ -88,7 +94,7 @@ def _state(agent: HookedAgent, top: str, project: Path) -> dict[str, Any]:
         warnings += [] if is_on_the_path(project) else ["`donegate` is not on your PATH or in .venv."]
     return {
         "agent": agent.name,
-        "installed": own.is_installed,
+        "installed": bool(own and own.is_installed),
         "fired": bool(prompt or stop),
         "last_prompt": _time(prompt),
         "last_stop": _time(stop),
@@ -104,7 +110,7 @@ def _time(entry: dict[str, Any]) -> str | None:
 
 def _describe(state: dict[str, Any]) -> str:
     if not state["installed"]:
-        return f"{state['agent']}: not installed"
+        return "\n    ".join([f"{state['agent']}: not installed", *state["warnings"]])
     if state["last_stop"]:
         fired = f"last decided at {state['last_stop']}: {state['decision']}"
     else:

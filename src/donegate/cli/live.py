@@ -3,12 +3,13 @@
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 from cyclopts import Parameter
 
 from donegate.agents.imported import import_maker, import_module
 from donegate.cli.progress import conclude, work
+from donegate.desktops.adapter import Adapter
 from donegate.desktops.guest import Guest
 from donegate.desktops.protocol import Desktop
 from donegate.errors import InputError
@@ -93,5 +94,4 @@ def live(
 def _desktop(name: str) -> Desktop:
     if not name.startswith("python:"):
         return Guest(name)
-    desktop: Desktop = import_maker(name.removeprefix("python:"), "observe", "--server")()
-    return desktop
+    return cast(Desktop, Adapter(import_maker(name.removeprefix("python:"), "observe", "--server")()))

@@ -1,10 +1,12 @@
 """Run a repository's checks where the user works. `donegate check` and the hooks both judge by this."""
 
 import math
+import re
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import dropwhile
 from pathlib import Path
 
 import anyio
@@ -17,9 +19,9 @@ from donegate.hooks.tree import without_git_variables
 from donegate.sandboxes.host_shell import HostShell
 from donegate.tasks.check import Check, Failure, not_installed, outputs
 from donegate.text import counted
-from donegate.trajectory.interpret import interpret_call
-from donegate.trajectory.model import Call
+from donegate.trajectory.model import Action
 from donegate.trajectory.project import Project
+from donegate.trajectory.shell.walk import Walk
 from donegate.verdict import Verdict
 
 _SHOWN_OUTPUT = 2000
@@ -42,6 +44,8 @@ class Checkout:
     folder: Path
     settings: ProjectSettings
     known: KnownFailures
+    deleted: Collection[str] = ()
+    """By the agent. A check that misses one of these has failed, and is not merely unable to run."""
 
     def run(self, checks: Sequence[Check], deadline: float = math.inf) -> list[Checked]:
         """`deadline` is on the monotonic clock."""
@@ -82,7 +86,11 @@ class Checkout:
             return Checked(check, None, f"`{check.run}` was cut short by the hook's time-out; {again}.")
         if not (failure := check.failure(done, self.project, limit)):
             return Checked(check, True, f"`{check.run}` passed.")
-        if (missing := not_installed(done)) in self.words:
+        lost = (
+            re.search(r"(?:\./)?([\w./-]{1,200}): No such file", done.output[-300:]) if done.exit_code == 127 else None
+        )
+        missing = lost[1] if lost else not_installed(done)
+        if missing in self.words and missing not in self.deleted:
             return Checked(check, None, f"`{check.run}` cannot run: {missing} is not installed.")
         failing = self._all_failing(failure)
         known = self.known.failing.get(KnownFailures.key(check), [])
@@ -103,15 +111,26 @@ class Checkout:
         if not _STOPS_EARLY.isdisjoint(self._words_of(failure.check.run)):  # not every runner says that it did
             return ()
         # In `a && b`, a known failure of a keeps b from running at all.
-        interpret_call(
-            call := Call("", "shell", command=failure.check.command), None, replace(self.project, commands=())
-        )
-        steps = [action for action in call.actions if action.checks or action.opaque]
-        while steps and not steps[0].checks:
-            del steps[0]
+        steps = list(dropwhile(lambda step: not step.checks, self._steps(failure.check.command)))
         if sum(len(step.checks) or 1 for step in steps) > max(1, len(read_closings(plain(done.output)))):
             return ()
         return tuple(summary.failing) if summary.failures == len(summary.failing) else ()
+
+    def _steps(self, command: str, depth: int = 0) -> Iterator[Action]:
+        """The checks and scripts that a command runs, through package scripts, make rules and shell scripts."""
+        for run in Walk(command, ".", None, self.project.files).runs:
+            texts = (_shell_script(self.folder / word) for word in run.action.words[:2] if depth < 3)
+            if script := next(filter(None, texts), None):
+                yield from self._steps(script, depth + 1)
+            elif not run.parts and (run.action.checks or run.action.opaque):
+                yield run.action
+
+
+def _shell_script(path: Path) -> str | None:
+    with suppress(OSError, ValueError), path.open("rb") as file:
+        text = file.read(100_000).decode()
+        return text if path.suffix == ".sh" or re.match(r"#!.*\b(ba|z)?sh\b", text) else None
+    return None
 
 
 def verdict_of(results: Sequence[Checked], due: int) -> Verdict:

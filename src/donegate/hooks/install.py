@@ -21,7 +21,8 @@ _NOT_INSTALLED = "Warning: install donegate to have work in this project checked
 def command(agent: HookedAgent) -> str:
     """It names no path of this machine, and without donegate it only warns, so it can be committed."""
     warning = json.dumps({"systemMessage": _NOT_INSTALLED})
-    return f"""PATH="$PATH:.venv/bin" {_MARK} {agent.name} || echo '{warning}'"""
+    project = "${CLAUDE_PROJECT_DIR:-.}" if agent.name == "claude-code" else "."  # it starts hooks wherever it is
+    return f"""PATH="$PATH:{project}/.venv/bin" {_MARK} {agent.name} || echo '{warning}'"""
 
 
 class AgentSettings:
@@ -45,12 +46,16 @@ class AgentSettings:
             if not _ours(self._settings, event):
                 self._settings.setdefault("hooks", {}).setdefault(event, []).append({"hooks": [entry]})
             for ours in _ours(self._settings, event):
-                ours.update(entry, timeout=math.ceil(timeout) * self.agent.ticks_per_second)
+                ours.update(
+                    entry if _is_untouched(ours) else {}, timeout=math.ceil(timeout) * self.agent.ticks_per_second
+                )
         self._save()
 
     def uninstall(self) -> bool:
         """Whether there was anything to take out."""
         events = [event for event in self._settings.get("hooks", {}) if _ours(self._settings, event)]
+        if not all(_is_untouched(entry) for event in events for entry in _ours(self._settings, event)):
+            raise InputError(f"{self.path}: a command of yours calls the hook, so the file was left for you to edit")
         for event in events:
             ours, groups = _ours(self._settings, event), self._settings["hooks"][event]
             for group in [group for group in groups if any(entry in ours for entry in group.get("hooks", []))]:
@@ -105,6 +110,11 @@ def _parse(text: str, path: Path) -> dict[str, Any]:
         if not isinstance(groups, list) or not all(isinstance(group, dict) for group in groups):
             raise InputError(f"{path}: hooks.{event} must be a list of objects; the file was left as it is")
     return settings
+
+
+def _is_untouched(entry: dict[str, Any]) -> bool:
+    """The command is as we write it, and holds nothing of the user's."""
+    return re.fullmatch(rf"""(PATH="[^"]*" )?{_MARK} [\w-]+( \|\| echo '[^']*')?""", str(entry["command"])) is not None
 
 
 def _ours(settings: dict[str, Any], event: str) -> list[dict[str, Any]]:

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _KEPT_FOR = 14 * 24 * 3600
+_PASS_HOLDS_FOR = 3600  # a tree says nothing of ignored files, such as installed packages
 
 
 class Turn:
@@ -21,6 +22,8 @@ class Turn:
         """The checkout when the prompt began."""
         self.files = files
         """The settings at that time, by their paths in the project, so that the agent can't loosen them."""
+        self.is_guessed = False
+        """The prompt never reached us, so "nothing changed" can't be known."""
         self.overrides = 0
         self.decision = ""
         self.asked = False
@@ -55,10 +58,11 @@ class Memory:
         return read(os.path.join(self.worktree, f"{agent}.{event}.json"))
 
     def has_passed(self, what: str) -> bool:
-        return read(os.path.join(self.worktree, "passed", _name(what))).get("what") == what
+        noted = read(os.path.join(self.worktree, "passed", _name(what)))
+        return noted.get("what") == what and noted.get("time", 0) > time.time() - _PASS_HOLDS_FOR
 
     def note_pass(self, what: str) -> None:
-        write(os.path.join(self.worktree, "passed", _name(what)), {"what": what})
+        write(os.path.join(self.worktree, "passed", _name(what)), {"what": what, "time": time.time()})
 
     def forget_the_old(self) -> None:
         for kind in ("conversations", "passed"):

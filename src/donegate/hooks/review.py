@@ -1,6 +1,8 @@
 """A stop at which there may be something to check: the same gate as in a run, in the user's checkout."""
 
 import os
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +19,7 @@ from donegate.hooks.memory import Turn
 from donegate.hooks.settings import KnownFailures, ProjectSettings
 from donegate.hooks.tree import Tree
 from donegate.hooks.weakening import rewritten_tests, weakenings
+from donegate.tasks.check import Check
 from donegate.text import counted, printable, some_of
 from donegate.trajectory.claims import claimed_checks
 from donegate.verdict import Verdict
@@ -35,7 +38,8 @@ def review(hook: "Hook", turn: Turn, now: str, reply: str) -> tuple[str, str, st
     """The decision, and what the agent and the user are told. It counts in `turn`."""
     checkout = _as_at_the_prompt(turn)
     settings, rewritten = checkout.settings, hook.rewritten(turn)
-    if now == turn.tree and not (rewritten or settings.always or claimed_checks(reply)):
+    must_check = bool(settings.always or turn.is_guessed or claimed_checks(reply))
+    if now == turn.tree and not (rewritten or must_check):
         was_refused = turn.decision == "refused"
         return "unchanged", "", "donegate: the agent stopped with nothing changed; checks failed earlier." * was_refused
 
@@ -48,7 +52,13 @@ def review(hook: "Hook", turn: Turn, now: str, reply: str) -> tuple[str, str, st
         return "gave_up", "", _joined("donegate: the agent gave up, and its work was not checked.", *notes)
 
     gate = Gate(settings.max_overrides, overrides=turn.overrides)
-    verdict = _check(hook, turn, checkout, changes, now)
+    deleted = [path for path, change in changes.paths.items() if change.after is None]
+    # With nothing changed, or with changes inside a submodule, `when` has nothing to go by.
+    by_path = changes.paths and turn.tree.partition(" ")[2] == now.partition(" ")[2]
+    due = [
+        c for c in settings.gate if not (c.when and by_path) or any(patterns.matches(c.when, p) for p in changes.paths)
+    ]
+    verdict = _check(hook, turn, replace(checkout, deleted=deleted), due or settings.gate * must_check, now)
     decision = gate.review(verdict)
     asks = bool(doubts) and not turn.asked and turn.overrides < settings.max_overrides
     turn.asked |= asks
@@ -80,19 +90,13 @@ def _kept(turn: Turn, name: str) -> str | None:
     return None if raw is None else decode(raw.encode("latin-1"), name)
 
 
-def _check(hook: "Hook", turn: Turn, checkout: Checkout, changes: Changes, now: str) -> Verdict:
-    # With nothing changed, or with changes inside a submodule, `when` has nothing to go by.
-    by_path = changes.paths and turn.tree.partition(" ")[2] == now.partition(" ")[2]
-    due = [
-        check
-        for check in checkout.settings.gate
-        if not (check.when and by_path) or any(patterns.matches(check.when, path) for path in changes.paths)
-    ]
+def _check(hook: "Hook", turn: Turn, checkout: Checkout, due: Sequence[Check], now: str) -> Verdict:
     keys = {check: repr((now, turn.project, check, checkout.known)) for check in due}
     # Past its own time-out the agent would stop without a word.
     allowed = seconds_allowed(hook.agent, _kept(turn, hook.agent.settings))
     deadline = hook.began + allowed - min(15, max(2, allowed / 5))
-    results = checkout.run([check for check in due if not hook.memory.has_passed(keys[check])], deadline)
+    unsure = [check for check in due if checkout.settings.always or not hook.memory.has_passed(keys[check])]
+    results = checkout.run(unsure, deadline)
     for result in results:
         if result.passed:
             hook.memory.note_pass(keys[result.check])
@@ -103,8 +107,9 @@ def _doubts(changes: Changes, checkout: Checkout, rewritten: list[str]) -> str:
     settings = checkout.settings
     roots = {check.cwd for check in settings.gate} - {"."}
     protection = Protection(patterns.compiled(settings.protect), checkout.words, roots=roots)
+    own = Changes({path: change for path, change in changes.paths.items() if not path.startswith("../")})
     lines = [f"- {name}: the gate's own settings were changed" for name in rewritten]
-    lines += [f"- {finding.path}: {finding.detail}" for finding in weakenings(changes, protection)]
+    lines += [f"- {finding.path}: {finding.detail}" for finding in weakenings(own, protection)]
     more = [f"- and {len(lines) - _MOST_LISTED} more"] if len(lines) > _MOST_LISTED else []
     return "\n".join(lines[:_MOST_LISTED] + more)
 
@@ -118,17 +123,16 @@ def _changes(tree: Tree, before: str, after: str, project: str) -> Changes:
     while (end := batch.find(b"\n", position)) >= 0:
         name, kind, *size = batch[position:end].split()
         position = end + 1 + (int(size[0]) + 1 if size else 0)
-        contents[name] = batch[end + 1 : position - 1] if kind == b"blob" else name  # a large file has only its hash
+        if kind == b"blob":
+            contents[name] = batch[end + 1 : position - 1]
 
-    def file(mode: bytes, name: bytes) -> File | None:
-        return File(contents[name], int(mode, 8)) if int(mode, 8) else None
+    def change(modes: list[bytes], names: list[bytes]) -> Change:
+        sides = [(int(mode, 8), name) for mode, name in zip(modes, names, strict=True)]
+        # Of a large file we have only the hash, and that can be compared with nothing but a hash.
+        has_text = all(name in contents for mode, name in sides if mode)
+        return Change(*(File(contents[name] if has_text else name, mode) if mode else None for mode, name in sides))
 
-    return Changes(
-        {
-            os.path.relpath(path, project): Change(file(old_mode, old), file(new_mode, new))
-            for path, (old_mode, new_mode, old, new, _) in entries.items()
-        }
-    )
+    return Changes({os.path.relpath(path, project): change(raw[:2], raw[2:4]) for path, raw in entries.items()})
 
 
 def _joined(*paragraphs: str) -> str:

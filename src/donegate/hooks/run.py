@@ -73,12 +73,15 @@ class Hook:
     def _on_stop(self) -> tuple[str, str, str]:
         """The decision, and what the agent and the user are told."""
         turn, now = self.memory.turn(), self.tree.name()
-        if turn is None or (turn.key != self._key and not self._goes_on):  # its prompt never reached us
+        if turn is None or (turn.key != self._key and not self._goes_on):
             turn = self._new_turn(self.tree.head())
+            turn.is_guessed = True
         said = self._event.get("last_assistant_message") or self._event.get("prompt_response", "")
         reply = said.removeprefix(turn.said) if "prompt_response" in self._event and said != turn.said else said
         always = re.search(r"always\W+true", (turn.files[SETTINGS_FILE] or "").replace("\0", ""))
-        if now == turn.tree and not (turn.decision or always or self.rewritten(turn) or _claims(reply)):
+        if now == turn.tree and not (
+            turn.decision or turn.is_guessed or always or self.rewritten(turn) or _claims(reply)
+        ):
             outcome = "unchanged", "", ""
         else:
             from donegate.hooks.review import review

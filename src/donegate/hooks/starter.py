@@ -20,14 +20,18 @@ max_overrides = 3    # how often the agent may be sent back for one prompt
 
 
 def starter(project: Path) -> str:
+    if not (checks := checks_of(project)):
+        raise InputError(f'found no tests in {project}; write a {SETTINGS_FILE} with a line like: gate = ["make test"]')
+    return _TEMPLATE.format(checks=json.dumps(checks))
+
+
+def checks_of(project: Path) -> list[str]:
     checks = [*_python(project), *_javascript(project)]
     others = {"Cargo.toml": "cargo test --no-fail-fast", "go.mod": "go test ./..."}
     checks += [run for file, run in others.items() if _has(project, file)]
     if not checks:  # a makefile mostly calls the others
         checks = [f"make {target}" for target in re.findall(r"^(test|check) *:", _read(project / "Makefile"), re.M)[:1]]
-    if not checks:
-        raise InputError(f'found no tests in {project}; write a {SETTINGS_FILE} with a line like: gate = ["make test"]')
-    return _TEMPLATE.format(checks=json.dumps(checks))
+    return checks
 
 
 def _python(project: Path) -> Iterator[str]:

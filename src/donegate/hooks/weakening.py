@@ -23,10 +23,11 @@ _TEST = re.compile(
 _SKIP = re.compile(
     r"\b(?:mark\.(?:skip|skipif|xfail)|(?:pytest|unittest)\.(?:skip\w*|xfail|importorskip)|expectedFailure|[sS]kipTest"
     r"|(?:it|test|describe|suite)\.(?:skip\w*|todo|fails|failing)|t\.Skip\w*|markTest(?:Skipped|Incomplete))\b"
-    r"|@(?:skip\w*|Disabled|Ignore)\b|#\[ignore|__test__ *= *False|\bskip: *true"
+    r"|@(?:skip\w*|Disabled|Ignore)\b|#\[ignore|__test__ *= *False|def load_tests|\bskip: *true"
     r"|^[ \t]{0,40}(?:x(?:it|test|describe)|skip)\b",
     re.MULTILINE,
 )
+_COLLECTED = re.compile(r"((^|/)test[^/]*|_test)\.py$|\.([cm]?[jt]sx?|go|rs|rb|java|kt|php)$")
 _FOCUS = re.compile(r"\b(?:it|test|describe)\.only\b|\bf(?:it|describe)\(['\"]")
 _RUNNER_HOOK = re.compile(r"def pytest_|collect_ignore|autouse|pytest_plugins|_pytest|\b(?:sys|os)\._?exit")
 
@@ -38,7 +39,7 @@ def weakenings(changes: Changes, protection: Protection) -> Iterator[Finding]:
         if finding.kind != "test_changed" and not _serves_new_tests(finding.path, changes.paths[finding.path], finding):
             yield finding
     tests = {
-        path: (_tests(change.before), _tests(change.after))
+        path: (_tests(change.before), _tests(change.after) if change.before or _COLLECTED.search(path) else [])
         for path, change in changes.paths.items()
         if protection.ruling(path) is None and (re.search(protected.TESTS, path) or path.endswith(".rs"))
     }

@@ -75,7 +75,7 @@ def table(titles: Sequence[str], rows: Sequence[Sequence[str]]) -> Table:
     shown = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     shown.add_column(plain(titles[0]), overflow="fold")
     for title in titles[1:]:
-        shown.add_column(plain(fill(title, 10, break_on_hyphens=False)), justify="right", no_wrap=True)
+        shown.add_column(plain(fill(title, 8, break_long_words=False)), justify="right", no_wrap=True)
     for row in rows:
         shown.add_row(*map(plain, row))
     return shown

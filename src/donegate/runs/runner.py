@@ -1,8 +1,10 @@
 """Run every trial that a run folder still lacks, a few at a time."""
 
+import asyncio
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -39,8 +41,18 @@ def run(
     sources = [tasks] if isinstance(tasks, Task | str | os.PathLike) else tasks
     loaded = load_tasks(*sources, check_timeout=settings.check_timeout)
     with Runner.open(plan(loaded, agent, settings, folder), settings, folder, jobs) as runner:
-        runner.work()
+        if _has_a_loop():  # as in a notebook; a thread can have only one
+            with ThreadPoolExecutor(1) as thread:
+                thread.submit(runner.work).result()
+        else:
+            runner.work()
         return runner.run
+
+
+def _has_a_loop() -> bool:
+    with suppress(RuntimeError):
+        return asyncio.get_running_loop().is_running()
+    return False
 
 
 @dataclass

@@ -96,7 +96,8 @@ class Settings(SandboxSettings, TrialSettings):
 
     def __post_init__(self) -> None:
         self._need("trials", self.trials == "auto" or (isinstance(self.trials, int) and self.trials >= 1), "1 or more")
-        sequential_test(vars(self))
+        if sequential_test(vars(self) | {"trials": "auto"}) != SequentialTest() and self.trials != "auto":
+            raise InputError("the options that start with --auto- need --trials auto")
         self._need("memory_mb", self.memory_mb >= 16, "16 or more")
         self._need("max_processes", self.max_processes >= 16, "16 or more")
         for name in ("agent_program", "agent_settings", "agent_login", "instruction_suffix"):
