@@ -31,6 +31,7 @@ def summary_of(folder, *arguments, text=TESTS):
 @pytest.mark.parametrize(
     ("name", "passed", "tests_run", "finished", "failures", "first"),
     [
+        ("bun-1.5.0", False, 2, True, 1, "cart > breaks"),
         ("cargo-1.95.0", False, 9, True, 2, "tests::fails"),
         ("cargo-1.95.0-compile-error", False, None, False, None, None),
         ("go-1.26.3", False, None, False, 5, "TestFail"),

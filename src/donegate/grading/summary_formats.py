@@ -133,6 +133,15 @@ FORMATS = (
         repeats=True,
     ),
     Format(
+        "bun",
+        closing=r" +\d+ pass\n(?: +\d+ .*\n| *snapshots: .*\n){1,8}Ran \d+ tests? across",
+        count=_tally("pas fail", "fail"),
+        failing=r"\(fail\) (.+?)(?: \[[\d.]+m?s\])?$",
+        start=r"bun test v\d",
+        early=r" +\d+ errors?$|Bailed out after",
+        repeats=True,
+    ),
+    Format(
         "mocha",
         closing=r" *\d+ passing \(\d+\w+\)(?:\n +\d+ pending)?(?:\n +\d+ failing)?",
         count=_tally("passing failing", "failing"),

@@ -53,7 +53,7 @@ _INTERPRETERS = {"python", "node", "ruby", "php", "bash", "sh", "zsh"}
 _TEST_SCRIPT = re.compile(r"run[_-]?(all[_-]?)?tests?(\.\w+)?|tests?\.sh")
 _RUNNERS = {
     **{name: name for name in ("pytest", "unittest", "vitest", "jest", "mocha", "rspec", "phpunit", "mypy", "tsc")},
-    **{name: name for name in ("go", "cargo", "ruff", "eslint")},
+    **{name: name for name in ("go", "cargo", "bun", "ruff", "eslint")},
     **dict.fromkeys(("django", "django-admin", "manage.py"), "unittest"),
     "py.test": "pytest",
     "node": "tap",
