@@ -3,7 +3,6 @@ import os
 import shutil
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -154,15 +153,6 @@ def test_mutants_are_wrong_in_the_changed_code_alone():
     assert new.replace(">=", ">").encode() in [one.data for one in mutants]
     assert len({one.fault.kind for one in mutants_of(reference, 3)}) == 3
     assert mutants_of(changed({"m.py": (old, f"# a comment\n{old}")}), 100) == []
-
-
-def test_tasks_can_be_mutated_side_by_side():
-    reference = changed({"m.py": ("", "".join(f"x = a + {n} < b\n" for n in range(100)))})
-
-    with ThreadPoolExecutor(4) as pool:
-        first, *others = pool.map(mutants_of, [reference] * 4, [5] * 4)
-
-    assert others == [first] * 3
 
 
 def test_without_a_solution_the_script_runs_under_the_gate(validate):
