@@ -30,7 +30,7 @@ def dummy_key(monkeypatch):
 async def environment():
     baseline = await Local().prepare(Recipe(files={"note.txt": File(b"hello\n")}))
     async with baseline.open() as sandbox:
-        yield Environment(sandbox, Trajectory(), max_steps=6)
+        yield Environment(Trajectory(), 6, sandbox)
 
 
 @pytest.fixture
