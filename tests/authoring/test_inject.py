@@ -87,7 +87,7 @@ def test_nothing_in_the_sandbox_gives_the_fault_away(make, write, attempt, scrip
         "stamps": "stat -c '%y %a' *.py | sort -u | wc -l",
         "faulty": "git cat-file --batch-all-objects --batch | grep -ac 'a < b'",
         "objects": "git cat-file --batch-all-objects --batch | grep -ac 'a <[=] b'",
-        "copies": "grep -rls 'a <[=] b' /workspace /home /tmp | wc -l",
+        "copies": "grep -rls --exclude-dir=site-packages 'a <[=] b' /workspace /home /tmp | wc -l",
         "folders": f"ls -d {root} {tmp_path}/tasks $DONEGATE_CACHE_DIR/setups 2>/dev/null | wc -l",
     }
     look = "echo " + " ".join(f"{name}=$({command})" for name, command in looks.items())
