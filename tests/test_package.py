@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 import sysconfig
@@ -26,3 +27,9 @@ def test_the_wheel_works_away_from_the_checkout(tmp_path):
     assert run(python, "-c", "import donegate; print(donegate.__file__)").startswith(str(packages))
     demo = "run error-recovery/python-off-by-one --agent script --done-gate"
     assert "accepted" in run(tmp_path / "env/bin/donegate", *demo.split())
+
+
+def test_no_pattern_repeats_a_group_possessively():
+    """Python matches such a group wrongly before 3.11.5, and Debian 12 has 3.11.2. An atomic group is safe."""
+    possessive = re.compile(r"(?<!\\)\)([*+?]|\{+[\d,]*\}+)\+")
+    assert [str(path) for path in (ROOT / "src").rglob("*.py") if possessive.search(path.read_text())] == []

@@ -164,7 +164,7 @@ FORMATS = (
         failing=r" *--- FAIL: (\S+)",
         early=r"panic: |fatal error: |FAIL\t.* \[\w+ failed\]|exit status (?!1$)"
         # A package that fails without naming a test
-        r"|(?:\A|(?:ok  |FAIL|\?   )\t.*\n)(?:(?!--- FAIL|(?:ok  |FAIL|\?   )\t).*\n)*+FAIL\t",
+        r"|(?:\A|(?:ok  |FAIL|\?   )\t.*\n)(?>(?:(?!--- FAIL|(?:ok  |FAIL|\?   )\t).*\n)*)FAIL\t",
     ),
     Format(
         "cargo",

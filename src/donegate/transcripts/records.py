@@ -12,7 +12,7 @@ from donegate.transcripts.node import Node
 
 _PIECE = 500_000
 _LONGEST_RECORD = 20_000_000
-_WHOLE_STRINGS = re.compile(r'(?:[^"]++|"(?:[^"\\]++|\\.)*+")*+')
+_WHOLE_STRINGS = re.compile(r'(?>(?:[^"]++|"(?>(?:[^"\\]++|\\.)*)")*)')
 _BETWEEN_ESCAPES = re.compile(r"(?<=[^\\])(?=\\)|(?<=[^\\]{6})")
 _SURROGATE = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
 
@@ -94,7 +94,7 @@ def _without_middle(string: str) -> str:
     tail = _BETWEEN_ESCAPES.search(string, len(string) - _PIECE // 5)
     if head and tail:
         return f"{string[: head.start()]}[...]{string[tail.start() :]}"
-    return re.sub(r"(\\{1000})(?:\\\\){1000,}+", r"\1", string)  # Only a run of backslashes has no place to cut.
+    return re.sub(r"(\\{1000})(?:\\{2000})+", r"\1", string)  # Only a run of backslashes has no place to cut.
 
 
 class _Bytes:

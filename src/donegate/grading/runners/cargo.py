@@ -9,7 +9,7 @@ from donegate.grading.runners.commands import calls_of, with_arguments
 _NAME = r"\S++(?: - (?:\S++ )?\(line \d++\))?"  # the longer form is a doctest
 _TEST = re.compile(rf"test ({_NAME})(?: - (?:should panic|compile fail|compile))? \.\.\. ")
 _AFTER_THE_TESTS = re.compile(r"\n\n(?:failures:|successes:|test result:)")
-_FAILURES = re.compile(r"\nfailures:((?:\n    [^\n]++)++)")
+_FAILURES = re.compile(r"\nfailures:((?:\n    [^\n]++)+)")
 _STATUS = re.compile(r"(ok|FAILED|ignored)(?:, [^\n]*+)?(?:\n|\Z)")
 _STATUSES = {"ok": Status.PASSED, "ignored": Status.SKIPPED, "FAILED": Status.FAILED}
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 
 _QUOTED = r"""'[^']*'|"(?:\\.|[^"\\])*\""""
-_WORD = rf"""(?!\d*[<>]|\#)(?:{_QUOTED}|\$\([^()]*\)|`[^`]*`|\\.|[^\s;&|<>()'"`\\])++"""
-_GAP = r"(?:[ \t]|\\\n)++"
+_WORD = rf"""(?!\d*[<>]|\#)(?>(?:{_QUOTED}|\$\([^()]*\)|`[^`]*`|\\.|[^\s;&|<>()'"`\\])+)"""
+_GAP = r"(?>(?:[ \t]|\\\n)+)"
 # Before a program's name may stand variables and launchers, but not `pip install` or `echo`.
 _LAUNCHERS = rf"(?:(?!(?:install|add|echo|which|cd)\s){_WORD}{_GAP})*?"
 _FOLDER = r"(?:[\w.$/{}-]*/)?"

@@ -14,7 +14,7 @@ _STATUSES = {".": Status.PASSED, "-": Status.SKIPPED, "P": Status.SKIPPED, "U": 
 _MARKS = "".join(_STATUSES)
 _SCENARIO = re.compile(r"^([^\s:]++:\d++)  Scenario: ", re.MULTILINE)
 _TIME = re.compile(r" \(\d[\d.e-]*+s\)$", re.MULTILINE)
-_FAILING = re.compile(r"^cucumber (?:-p \S++ )*+(\S++)", re.MULTILINE)
+_FAILING = re.compile(r"^cucumber (?>(?:-p \S++ )*)(\S++)", re.MULTILINE)
 
 
 class Cucumber(Minitest):

@@ -10,13 +10,13 @@ FINISHED = {"(the run reached its end)": Status.PASSED}
 
 # Depth and titles have limits, since the id of every test in a suite repeats them.
 LONGEST_TITLE = 300
-_INDENTED = re.compile(r"^((?:  ){1,16}+)(\S.*)", re.MULTILINE)
+_INDENTED = re.compile(r"^((?>(?:  ){1,16}))(\S.*)", re.MULTILINE)
 
 _MARKS = {"✓": Status.PASSED, "✔": Status.PASSED, "-": Status.SKIPPED}
 _RESULT = re.compile(r"([✓✔-]|\d++\)) (.*)")
 _DURATION = re.compile(r" \(\d++ms\)$")
 _TOTALS = re.compile(r"^  (\d{1,9}) (passing(?= \()|failing$)", re.MULTILINE)
-_FAILURE = re.compile(r"^  \d++\) (.*+(?:\n {7}.*+)*+)(?<=:)", re.MULTILINE)
+_FAILURE = re.compile(r"^  \d++\) (.*+(?>(?:\n {7}.*+)*))(?<=:)", re.MULTILINE)
 _TESTS_LEFT_OUT = re.compile(r'"(before all|before each|after each)" hook|Uncaught error outside test suite')
 _GRUNT_TASK = re.compile(r'^Running "mocha', re.MULTILINE)
 

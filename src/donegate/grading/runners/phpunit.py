@@ -15,7 +15,7 @@ _MARK = f"[{''.join(_STATUSES)}]"
 _LINE = re.compile(
     rf"^ ++(?P<mark>{_MARK}) (?P<test>.+)"
     r"|^(?P<heading>\w.{0,300}?) \(\w++\\[\w\\ ]++\)$"
-    rf"|(?<=\n\n)(?P<bare>[A-Z]\w{{0,60}}+(?: [A-Z\d]\w{{0,60}}+){{0,20}}+)(?=\n {_MARK} )",
+    rf"|(?<=\n\n)(?P<bare>[A-Z]\w{{0,60}}+(?>(?: [A-Z\d]\w{{0,60}}+){{0,20}}))(?=\n {_MARK} )",
     re.MULTILINE,
 )
 

@@ -14,7 +14,7 @@ _STATUS_LAST = re.compile(
 )
 _FAILED_SUBTEST = re.compile(r"\nSUBFAIL[^\n]*?[\])] ([^\s:]++::[^\n]+)")
 _TOTALS = r"(?:=++ )?\d++ [a-z]++[^\n]* in \d"
-_SUMMARY = re.compile(rf"= short test summary info =++((?:\n(?!{_TOTALS}|=++ short test )[^\n]*+)*+)")
+_SUMMARY = re.compile(rf"= short test summary info =++((?:\n(?!{_TOTALS}|=++ short test )[^\n]*+)*)")
 _PYTHON_TEST = re.compile(r"([^\s:]+\.py)::(?:(\w+)::(?:\(\)::)?)?(test\w*)(?:\[|$)", re.ASCII)
 
 # With `-x` in force the canary's failure would keep later tests from running.

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from donegate.grading.runners.base import Runner, Status, worst_of
 
 # A block of YAML quotes values, which may look like results.
-_DETAILS = re.compile(r"^( ++)---\n(?:\1.*+\n)*+", re.MULTILINE)
+_DETAILS = re.compile(r"^( ++)---\n(?:\1.*+\n)*", re.MULTILINE)
 # Subtests are indented by four spaces, Mocha's error messages by two.
-_RESULT = re.compile(r"^(?: {4})*+(ok|not ok) \d++( .+)", re.MULTILINE)
+_RESULT = re.compile(r"^(?>(?: {4})*)(ok|not ok) \d++( .+)", re.MULTILINE)
 _DIRECTIVE = re.compile(r" # (skip|todo)\b", re.IGNORECASE)
 _STATUSES = {
     ("ok", ""): Status.PASSED,
