@@ -58,4 +58,3 @@ MIXED = _NAME + r"(package\.json|pyproject\.toml|setup\.cfg|[Mm]akefile|GNUmakef
 
 CACHE_NAMES = (".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis")
 DEPENDENCY_NAMES = (".venv", "node_modules", "site-packages", ".tox", ".nox", ".eggs")
-DEPENDENCIES = _NAME + "({})(/|$)".format("|".join(CACHE_NAMES + DEPENDENCY_NAMES).replace(".", r"\."))
