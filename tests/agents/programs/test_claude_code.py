@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.anthropic_server import AnthropicServer
 from tests.support.model_script import Fail, Run, Say, Use
+from tests.support.program_scripts import EMPTY_ROW
 from tests.support.programs import run_program
 
 pytestmark = pytest.mark.usefixtures("with_bubblewrap")
@@ -66,17 +67,7 @@ def test_the_step_limit_counts_replies_over_the_whole_trial(claude):
 
 
 def test_a_dataset_row_gets_no_web_tools(claude, write):
-    row = {
-        "instance_id": "a-1",
-        "problem_statement": "Nothing is wrong.",
-        "setup": "touch README",
-        "test_command": "echo PASSED test_a.py::test_a",
-        "log_parser": "pytest",
-        "test_patch": "",
-        "FAIL_TO_PASS": ["test_a.py::test_a"],
-        "PASS_TO_PASS": [],
-    }
-    _, [request] = claude(["Done."], task=write({"rows.json": json.dumps(row)}) / "rows.json")
+    _, [request] = claude(["Done."], task=write({"rows.json": json.dumps(EMPTY_ROW)}) / "rows.json")
     assert "Bash" in [tool["name"] for tool in request["tools"]]
     assert [name for name in ("WebFetch", "WebSearch") if name in json.dumps(request)] == []
 
