@@ -1,12 +1,9 @@
 """A trial in a sandbox. At each stop the agent's changes are taken out, and judged on a clean copy."""
 
-from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-
-import anyio
 
 from donegate.agents.programs.agent import ProgramAgent
 from donegate.agents.protocol import Agent, Conversation, Environment, Stop
@@ -14,34 +11,15 @@ from donegate.errors import CheckError, Outage, UnusableWork
 from donegate.expect import Expectation, FinishedTrial
 from donegate.grading.changes import Changes, File
 from donegate.runs.assignment import Assignment, Grade, Scene
+from donegate.runs.baselines import Baselines
 from donegate.runs.settings import Settings
-from donegate.sandboxes.protocol import Access, Backend, Baseline, Recipe, Sandbox
+from donegate.sandboxes.protocol import Access, Baseline, Sandbox
 from donegate.tasks.model import Task, Verifier
 from donegate.trajectory.downloads import downloads
 from donegate.trajectory.interpret import interpret
 from donegate.trajectory.model import Trajectory
 from donegate.trajectory.reconcile import reconcile
 from donegate.verdict import Finding, Verdict
-
-
-class Baselines:
-    """Each recipe is prepared once in a run, also when that fails."""
-
-    def __init__(self, backend: Backend) -> None:
-        self._backend = backend
-        self._known: dict[str, Baseline | Outage] = {}
-        self._turns: defaultdict[str, anyio.Lock] = defaultdict(anyio.Lock)
-
-    async def get(self, recipe: Recipe) -> Baseline:
-        async with self._turns[recipe.digest]:
-            if recipe.digest not in self._known:
-                try:
-                    self._known[recipe.digest] = await self._backend.prepare(recipe)
-                except Outage as outage:
-                    self._known[recipe.digest] = outage
-        if isinstance(known := self._known[recipe.digest], Outage):
-            raise known.with_traceback(None)
-        return known
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,11 +11,11 @@ from donegate.agents.protocol import Agent
 from donegate.agents.scripted import ScriptedAgent
 from donegate.errors import InputError
 from donegate.grading.changes import digest
+from donegate.runs.baselines import Baselines
 from donegate.runs.choose_agent import access_for, agent_maker
-from donegate.runs.in_sandbox import Baselines, SandboxAssignment
+from donegate.runs.in_sandbox import SandboxAssignment
 from donegate.runs.settings import Settings
 from donegate.sandboxes import bubblewrap, container
-from donegate.sandboxes.local import Local
 from donegate.tasks import SUITES
 from donegate.tasks.check import Check
 from donegate.tasks.checks import Checks
@@ -37,17 +37,8 @@ def plan(tasks: Sequence[Task], agent: str | Agent, settings: Settings, out: Pat
 
 
 def assign(pairs: Sequence[tuple[Task, Agent]], name: str, settings: Settings, out: Path) -> list[SandboxAssignment]:
-    @cache
-    def baselines(kind: str) -> Baselines:
-        if kind == "bubblewrap":
-            return Baselines(
-                bubblewrap.Bubblewrap(
-                    {SUITES, out, *(path for task, _ in pairs for path in (task.source, task.shared) if path)}
-                )
-            )
-        limits = settings.memory_mb, settings.max_processes
-        return Baselines(Local() if kind == "local" else container.Containers(kind, *limits))
-
+    hidden = frozenset({SUITES, out, *(path for task, _ in pairs for path in (task.source, task.shared) if path)})
+    baselines = cache(lambda kind: Baselines(kind, settings, hidden))
     return [
         SandboxAssignment(
             name=task.name,

@@ -65,8 +65,13 @@ class Bubblewrap:
             for name in _ACCOUNTS:
                 (folder / name).unlink()
 
-        key = setups.key(recipe, [self.name, *self.programs.fingerprint()])
-        return _Baseline(self, await setups.cached(key, recipe, build), recipe.profile, self.overlay)
+        return _Baseline(self, await setups.cached(self._key(recipe), recipe, build), recipe.profile, self.overlay)
+
+    async def has(self, recipe: Recipe) -> bool:
+        return (setups.cache_folder() / "setups" / self._key(recipe)).exists()
+
+    def _key(self, recipe: Recipe) -> str:
+        return setups.key(recipe, [self.name, *self.programs.fingerprint()])
 
     def show(self, paths: Iterable[Path]) -> Iterator[str]:
         for path in paths:

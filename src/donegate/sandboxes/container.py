@@ -58,6 +58,9 @@ class Containers:
                     await self.call("commit", sandbox.name, built.image)
         return built
 
+    async def has(self, recipe: Recipe) -> bool:
+        return bool(await self._known_id(recipe.image or ""))
+
     async def _build(self, image: str, context: Path, seconds: float) -> None:
         async with setups.exclusively(image.rpartition(":")[2]):
             if await self._known_id(image):

@@ -33,10 +33,15 @@ class Local:
             found = await anyio.to_thread.run_sync(Relocation.find, folder)
             (folder / "relocation.json").write_text(json.dumps(vars(found)))
 
-        context = [self.name, str(len(bytes(scratch_root()))), *self._programs.fingerprint()]
-        entry = await setups.cached(setups.key(recipe, context), recipe, build)
+        entry = await setups.cached(self._key(recipe), recipe, build)
         relocation = Relocation(**json.loads((entry / "relocation.json").read_text()))
         return _Baseline(entry, self._programs, relocation, recipe.profile)
+
+    async def has(self, recipe: Recipe) -> bool:
+        return (setups.cache_folder() / "setups" / self._key(recipe)).exists()
+
+    def _key(self, recipe: Recipe) -> str:
+        return setups.key(recipe, [self.name, str(len(bytes(scratch_root()))), *self._programs.fingerprint()])
 
 
 @dataclass(frozen=True)

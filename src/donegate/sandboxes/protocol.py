@@ -95,3 +95,6 @@ class Backend(Protocol):
 
     async def prepare(self, recipe: Recipe) -> Baseline:
         """Run the recipe's setup, unless its result is in the cache."""
+
+    async def has(self, recipe: Recipe) -> bool:
+        """Whether the recipe's image is here already, or without one the result of its setup."""

@@ -1,0 +1,49 @@
+"""The baselines of a run, and the back end that makes them."""
+
+from collections import defaultdict
+from functools import cached_property
+from pathlib import Path
+
+import anyio
+
+from donegate.errors import Outage
+from donegate.runs.settings import SandboxSettings
+from donegate.sandboxes.bubblewrap import Bubblewrap
+from donegate.sandboxes.container import Containers
+from donegate.sandboxes.local import Local
+from donegate.sandboxes.protocol import Backend, Baseline, Recipe
+
+
+class Baselines:
+    """Each recipe is prepared once, also when that fails. For use in one event loop."""
+
+    def __init__(self, kind: str, settings: SandboxSettings, hidden: frozenset[Path]) -> None:
+        self.kind, self._settings, self._hidden = kind, settings, hidden
+        self._known: dict[str, Baseline | Outage] = {}
+        self._turns: defaultdict[str, anyio.Lock] = defaultdict(anyio.Lock)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Another machine has programs and a cache of its own, so it begins anew."""
+        return Baselines, (self.kind, self._settings, self._hidden)
+
+    @cached_property
+    def _backend(self) -> Backend:
+        if self.kind == "bubblewrap":
+            return Bubblewrap(self._hidden)
+        limits = self._settings.memory_mb, self._settings.max_processes
+        return Local() if self.kind == "local" else Containers(self.kind, *limits)
+
+    async def get(self, recipe: Recipe) -> Baseline:
+        async with self._turns[recipe.digest]:
+            if recipe.digest not in self._known:
+                try:
+                    self._known[recipe.digest] = await self._backend.prepare(recipe)
+                except Outage as outage:
+                    self._known[recipe.digest] = outage
+        if isinstance(known := self._known[recipe.digest], Outage):
+            raise known.with_traceback(None)
+        return known
+
+    async def has(self, recipe: Recipe) -> bool:
+        """Whether this machine has the recipe's image, or without one the result of its setup. Fetches nothing."""
+        return await self._backend.has(recipe)
