@@ -11,7 +11,7 @@ from donegate.expect.trial import Checked
 from donegate.gate import Decision
 from donegate.reports.figures import Figures
 from donegate.reports.page import stories, write_page
-from donegate.runs.folder import Manifest, Run
+from donegate.runs.folder import Manifest, Run, write_work
 from donegate.runs.result import Error, Result
 from donegate.runs.settings import Settings
 from donegate.trajectory.model import Call, Step, Trajectory
@@ -65,8 +65,8 @@ def saved(tmp_path_factory):
                     if fields:
                         fields = {"ended": "done", "first_claim_passed": fields["outcome"] == "passed", **fields}
                         steps = [Step("user", "Do it."), *fields.pop("steps", [])]
-                        run.fresh_folder(task, trial)
-                        run.save(Result(task=task, trial=trial, **fields), Trajectory(steps=steps), None, None)
+                        write_work(run.fresh_folder(task, trial), Trajectory(steps=steps), None, None)
+                        run.save(Result(task=task, trial=trial, **fields))
         return run
 
     return saved

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from donegate.runs.folder import Manifest, Run
+from donegate.runs.folder import Manifest, Run, write_work
 from donegate.runs.result import Error, Result
 from donegate.runs.settings import Settings
 from donegate.trajectory.model import Trajectory
@@ -30,6 +30,6 @@ def write_run(path, tasks, *, started=None, policy="usually_passes", digest="sam
         for task, letters in tasks.items():
             for trial, letter in enumerate(letters, 1):
                 if letter != "-":
-                    run.fresh_folder(task, trial)
-                    run.save(Result(task=task, trial=trial, policy=policy, **_TRIALS[letter]), Trajectory(), None, None)
+                    write_work(run.fresh_folder(task, trial), Trajectory(), None, None)
+                    run.save(Result(task=task, trial=trial, policy=policy, **_TRIALS[letter]))
     return path

@@ -53,6 +53,10 @@ class Manifest(BaseModel):
             raise ValueError("`trials` is missing or wrong")
         return settings
 
+    @property
+    def agent_version(self) -> str:
+        return (self.program or {}).get("version", "unknown")
+
     def differences(self, new: "Manifest") -> Iterator[str]:
         old_options, new_options = ({"agent": m.agent, **m.settings} for m in (self, new))
         for key, old in old_options.items():
@@ -158,18 +162,26 @@ class Run:
 
     def fresh_folder(self, task: str, trial: int) -> Path:
         folder = self.folder(task, trial)
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir(parents=True)
+        try:
+            folder.mkdir(parents=True)
+        except FileExistsError:
+            (folder / "result.json").unlink(missing_ok=True)  # first, so that a kill leaves no result without its files
+            shutil.rmtree(folder)
+            folder.mkdir()
         return folder
 
-    def save(self, result: Result, trajectory: Trajectory, first: Changes | None, final: Changes | None) -> None:
-        folder = self.folder(result.task, result.trial)
-        (folder / "trajectory.json").write_text(json.dumps(atif.write(trajectory), indent=1, default=str))
-        if final is not None:
-            (folder / "patch.diff").write_bytes(as_patch(final).encode())
-        if first is not None and first != final:
-            (folder / "first.diff").write_bytes(as_patch(first).encode())
-        write_atomically(folder / "result.json", json.dumps(result.model_dump(), indent=2))
+    def save(self, result: Result) -> None:
+        """This ends the trial, so its other files must be there."""
+        file = self.folder(result.task, result.trial) / "result.json"
+        write_atomically(file, json.dumps(result.model_dump(), indent=2))
+
+
+def write_work(folder: Path, trajectory: Trajectory, first: Changes | None, final: Changes | None) -> None:
+    (folder / "trajectory.json").write_text(json.dumps(atif.write(trajectory), indent=1, default=str))
+    if final is not None:
+        (folder / "patch.diff").write_bytes(as_patch(final).encode())
+    if first is not None and first != final:
+        (folder / "first.diff").write_bytes(as_patch(first).encode())
 
 
 def new_folder_name() -> Path:

@@ -6,21 +6,20 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 import anyio
 
 from donegate.agents.protocol import Agent
-from donegate.errors import InputError, Outage, ProgramModelError
+from donegate.errors import InputError
 from donegate.runs.assignment import Assignment
+from donegate.runs.executor import Executor, LocalExecutor
 from donegate.runs.folder import Manifest, Run, new_folder_name
 from donegate.runs.plan import plan
 from donegate.runs.predictions import write_predictions
 from donegate.runs.result import Result
 from donegate.runs.settings import Settings
-from donegate.runs.trial import Trial
 from donegate.stats import SequentialTest
 from donegate.tasks import Source, load_tasks
 from donegate.tasks.model import Task
@@ -59,7 +58,7 @@ def _has_a_loop() -> bool:
 class Runner:
     run: Run
     settings: Settings
-    jobs: int
+    executor: Executor
     assignments: Sequence[Assignment]
     halted: bool = False
     """An outage, such as a used-up quota, would have ended every other trial too."""
@@ -70,7 +69,7 @@ class Runner:
         if jobs is not None and jobs < 1:
             raise InputError(f"--jobs must be 1 or more, not {jobs}")
         with Run.begin(out, _manifest(assignments, settings)) as run:
-            yield Runner(run, settings, jobs or min(4, os.cpu_count() or 1), assignments)
+            yield Runner(run, settings, LocalExecutor(settings, run.manifest.agent_version, jobs), assignments)
             if rows := [a.name for a in assignments if a.is_row]:
                 write_predictions(run, rows)
 
@@ -78,7 +77,10 @@ class Runner:
         try:
             anyio.run(self._work, on_result)
         except BaseExceptionGroup as group:
-            raise group.exceptions[0] from None
+            error: BaseException = group
+            while isinstance(error, BaseExceptionGroup):
+                error = error.exceptions[0]
+            raise error from None
 
     @property
     def finished(self) -> int:
@@ -91,14 +93,14 @@ class Runner:
         async def worker() -> None:
             for assignment, numbers in queue:
                 for number in numbers:
+                    if result := await self._try(assignment, number):
+                        self.run.save(result)
+                        on_result(result)
                     if self.halted:
                         return
-                    trial = await self._attempt(assignment, number)
-                    self.run.save(trial.result, trial.trajectory, trial.first_changes, trial.changes)
-                    on_result(trial.result)
 
-        async with anyio.create_task_group() as group:
-            for _ in range(min(self.jobs, len(self.assignments) * self.run.most_trials)):
+        async with self.executor.working() as width, anyio.create_task_group() as group:
+            for _ in range(min(width, len(self.assignments) * self.run.most_trials)):
                 group.start_soon(worker)
 
     def _lines(self) -> Iterator[tuple[Assignment, Iterable[int]]]:
@@ -125,16 +127,20 @@ class Runner:
         result = self.run.result(task, number)
         return result.outcome == "passed" if result and result.outcome != "error" else None
 
-    async def _attempt(self, assignment: Assignment, number: int) -> Trial:
-        for retry in count():
-            trial = Trial(assignment, number, self.settings, self.run.fresh_folder(assignment.name, number))
-            trial.trajectory.version = (self.run.manifest.program or {}).get("version", "unknown")
-            await trial.run()
-            self.halted |= isinstance(trial.outage, Outage) and trial.outage.ends_the_run
-            if self.halted or retry == self.settings.retries or not isinstance(trial.outage, ProgramModelError):
-                break
-            await anyio.sleep(min(300, _FIRST_PAUSE * 4**retry))
-        return trial
+    async def _try(self, assignment: Assignment, number: int) -> Result | None:
+        """None if the run halted before the trial began."""
+        result, retries = None, 0
+        while True:
+            async with self.executor.slot(assignment) as slot:
+                if self.halted:
+                    return result
+                attempt = await slot(assignment, number, self.run.fresh_folder(assignment.name, number))
+                self.halted |= attempt.ends_the_run
+            result = attempt.result
+            if self.halted or not attempt.api_failed or retries == self.settings.retries:
+                return result
+            await anyio.sleep(min(300, _FIRST_PAUSE * 4**retries))
+            retries += 1
 
 
 def _manifest(assignments: Sequence[Assignment], settings: Settings) -> Manifest:
