@@ -98,3 +98,7 @@ class UnusableWork(DonegateError):
     def __init__(self, message: str, kind: str = "unusable_work") -> None:
         super().__init__(message)
         self.kind = kind
+
+
+class OverLimit(UnusableWork):
+    """The agent, or its work under the checks, used up more than a sandbox may."""

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from donegate.sandboxes.bubblewrap import remedy
+from donegate.sandboxes.bubblewrap.program import remedy
 from donegate.tasks import SUITES
 from tests.support.tasks import calc
 

@@ -6,7 +6,8 @@ import psutil
 import pytest
 
 from donegate.errors import SandboxError
-from donegate.sandboxes.container import Containers, full_name
+from donegate.sandboxes.container import Containers
+from donegate.sandboxes.limits import Limits
 from donegate.sandboxes.protocol import Recipe
 from tests.support import containers
 from tests.support.processes import eventually, running, unique_sleep
@@ -23,7 +24,7 @@ def test_a_task_with_an_image(engine, write, attempt):
 
 @pytest.mark.anyio
 async def test_limits_hold_and_the_sandbox_outlives_them(engine):
-    baseline = await Containers(engine, memory_mb=100, max_processes=40).prepare(Recipe(image=containers.IMAGE))
+    baseline = await Containers(engine, Limits(100, 40)).prepare(Recipe(image=containers.IMAGE))
     async with baseline.open() as sandbox:
         assert (await sandbox.run("python3 -c 'b = b\"x\" * 300_000_000'")).exit_code == 137
         forks = await sandbox.run("for i in $(seq 100); do sleep 60 & done; echo all began", timeout=3)
@@ -64,8 +65,3 @@ def test_an_agent_gets_the_rows_environment_and_not_its_future(engine, write, sc
     first, final = (json.loads((folder.parents[1] / f"predictions{end}.jsonl").read_text()) for end in ("-first", ""))
     assert (first["model_patch"], first["instance_id"]) == ("", "pallets__flask-1")
     assert "+    return b + a" in final["model_patch"]
-
-
-def test_a_short_name_gets_its_registry():
-    names = ["node:22", "swebench/a.b:latest", "localhost/a", "example.com:5000/a"]
-    assert list(map(full_name, names)) == ["docker.io/node:22", "docker.io/swebench/a.b:latest", *names[2:]]

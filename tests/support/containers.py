@@ -5,9 +5,11 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from donegate.sandboxes import bubblewrap
 from tests.support import require
 
 IMAGE = os.environ.get("DONEGATE_TEST_IMAGE")
+REGISTRY = os.environ.get("DONEGATE_TEST_REGISTRY")
 
 # A history like an official image's: the base, a set-up commit on it, and the fix still within reach.
 _TESTBED = r"""
@@ -39,6 +41,13 @@ ROW = {
 def engine(name):
     require(IMAGE, f"there is no {name} for the tests; run them under .ci/containers")
     return name
+
+
+def in_registry(name="donegate-test:latest"):
+    """The name of an image in the registry on loopback, for bubblewrap."""
+    require(REGISTRY, "there is no registry for the tests; run them under .ci/containers")
+    require(not bubblewrap.image_problem(), bubblewrap.image_problem())
+    return f"{REGISTRY}/{name}"
 
 
 def official_image(name):

@@ -21,6 +21,7 @@ _COMMANDS = {
     "inject": "Make error-recovery tasks by putting faults into a repository.",
     "validate": "Test whether tasks can tell right work from wrong.",
     "doctor": "Say what works on this machine, and how to mend the rest.",
+    "cache": "List or prune the cached images and setups.",
 }
 
 

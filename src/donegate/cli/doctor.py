@@ -11,8 +11,9 @@ from rich.text import Text
 
 from donegate.agents import programs
 from donegate.reports.terminal import plain
-from donegate.sandboxes import bubblewrap, container
-from donegate.sandboxes.setups import cache_folder
+from donegate.sandboxes import bubblewrap, cgroups, container
+from donegate.sandboxes.bubblewrap.program import caps_processes
+from donegate.sandboxes.cache import cache_folder
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,9 @@ def _diagnose() -> Iterator[Diagnosis]:
         slow = "workspaces are copied, which is slower; overlays need bubblewrap 0.11 and a TMPDIR not on an overlay"
         has_overlays = bubblewrap.has_overlays()
         yield Diagnosis("overlays", has_overlays, "workspaces need no copying" if has_overlays else slow)
+        problem = bubblewrap.image_problem()
+        yield Diagnosis("images", not problem, problem or "bubblewrap runs them without a daemon")
+    yield from _limits()
 
     for program in ("docker", "podman"):
         problem = container.problem(program)
@@ -70,3 +74,13 @@ def _diagnose() -> Iterator[Diagnosis]:
     has_key = bool(os.environ.get("OPENAI_API_KEY"))
     detail = "is set" if has_key else "is not set; `--agent builtin` needs it, except for a server on this machine"
     yield Diagnosis("model key", has_key, f"OPENAI_API_KEY {detail}")
+
+
+def _limits() -> Iterator[Diagnosis]:
+    """In bubblewrap and local. Containers have the engine's own caps on memory and processes."""
+    capped, watched = "the kernel caps it", "it is watched five times a second, so a burst can overshoot"
+    has_cgroups = cgroups.own_groups() is not None
+    partly = f"in bubblewrap {capped}; in local {watched}" if caps_processes() and not bubblewrap.problem() else watched
+    yield Diagnosis("memory limit", True, capped if has_cgroups else watched)
+    yield Diagnosis("process limit", True, capped if has_cgroups else partly)
+    yield Diagnosis("disk limit", True, watched)

@@ -3,6 +3,7 @@
 import hashlib
 import uuid
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,7 +12,7 @@ from pydantic import AfterValidator
 
 from donegate.errors import SetupError
 from donegate.network import client_options
-from donegate.sandboxes.setups import cache_folder
+from donegate.sandboxes.cache import Entry
 from donegate.text import printable
 from donegate.verdict import Verdict
 
@@ -36,8 +37,10 @@ def _client(url: str) -> httpx2.AsyncClient:
 
 async def downloaded(url: str) -> Path:
     """The cached copy, fetched if there is none. Only a whole download gets into the cache."""
-    path = cache_folder() / "downloads" / hashlib.sha256(url.encode()).hexdigest()[:32]
+    path = Entry("download", hashlib.sha256(url.encode()).hexdigest()[:32]).path
     if path.exists():
+        with suppress(OSError):
+            path.touch()  # for `cache prune`, which goes by the last use
         return path
     try:
         async with _client(url) as client:

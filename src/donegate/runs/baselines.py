@@ -10,6 +10,7 @@ from donegate.errors import Outage
 from donegate.runs.settings import SandboxSettings
 from donegate.sandboxes.bubblewrap import Bubblewrap
 from donegate.sandboxes.container import Containers
+from donegate.sandboxes.limits import Limits
 from donegate.sandboxes.local import Local
 from donegate.sandboxes.protocol import Backend, Baseline, Recipe
 
@@ -28,10 +29,10 @@ class Baselines:
 
     @cached_property
     def _backend(self) -> Backend:
+        limits = Limits(self._settings.memory_mb, self._settings.max_processes, self._settings.disk_mb)
         if self.kind == "bubblewrap":
-            return Bubblewrap(self._hidden)
-        limits = self._settings.memory_mb, self._settings.max_processes
-        return Local() if self.kind == "local" else Containers(self.kind, *limits)
+            return Bubblewrap(self._hidden, limits)
+        return Local(limits) if self.kind == "local" else Containers(self.kind, limits)
 
     async def get(self, recipe: Recipe) -> Baseline:
         async with self._turns[recipe.digest]:

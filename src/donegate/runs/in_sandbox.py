@@ -7,7 +7,7 @@ from pathlib import Path
 
 from donegate.agents.programs.agent import ProgramAgent
 from donegate.agents.protocol import Agent, Conversation, Environment, Stop
-from donegate.errors import CheckError, Outage, UnusableWork
+from donegate.errors import CheckError, Outage, OverLimit, UnusableWork
 from donegate.expect import Expectation, FinishedTrial
 from donegate.grading.changes import Changes, File
 from donegate.runs.assignment import Assignment, Grade, Scene
@@ -91,6 +91,8 @@ class _Scene:
             verdict = await verifier.verify(self.baseline, self.changes, self.folder / f"{purpose}-{self._stops}.log")
         except Outage as outage:
             return Verdict(None, str(outage))
+        except OverLimit as error:
+            verdict = Verdict(0, f"The checks were stopped: {error}.", (Finding(error.kind, None, str(error)),))
         if verdict.score is not None:
             self._verdicts.append((verifier, verdict))
         return verdict

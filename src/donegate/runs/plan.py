@@ -78,19 +78,20 @@ def _told_by_file(agent: Agent) -> object:
 
 def _sandbox_for(task: Task, agent: Agent, asked: str) -> str:
     image = task.recipe.image
-    fitting = ("docker", "podman") if image else ("bubblewrap", "local")
+    fitting = ("docker", "podman") + ("bubblewrap",) * (not task.recipe.build) if image else ("bubblewrap", "local")
     if asked not in ("auto", *fitting):
-        has = f"runs in the image {image}" if image else "has no image"
+        has = "has a Dockerfile" if task.recipe.build else f"runs in the image {image}" if image else "has no image"
         raise InputError(f"{task.source}: {task.name} {has}, so --sandbox must be {' or '.join(fitting)}")
     if asked == "local":
         return asked
     problems = []
     for kind in (kind for kind in fitting if kind != "local" and asked in ("auto", kind)):
-        if (problem := container.problem(kind) if image else bubblewrap.problem()) is None:
+        in_bubblewrap = bubblewrap.image_problem if image else bubblewrap.problem
+        if (problem := in_bubblewrap() if kind == "bubblewrap" else container.problem(kind)) is None:
             return kind
         problems.append(problem)
     if image:
-        raise InputError(f"{task.name} needs docker or podman for its image {image}: {'; '.join(problems)}")
+        raise InputError(f"{task.name} needs {' or '.join(fitting)} for its image {image}: {'; '.join(problems)}")
     if asked == "auto" and isinstance(agent, ScriptedAgent) and task.source.is_relative_to(SUITES):
         return "local"
     raise InputError(

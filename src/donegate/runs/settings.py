@@ -12,6 +12,7 @@ from donegate.errors import InputError
 from donegate.files import read_text
 from donegate.gate import Feedback
 from donegate.network import without_password
+from donegate.sandboxes.limits import Limits
 from donegate.stats import SequentialTest
 
 
@@ -23,10 +24,12 @@ class SandboxSettings:
     """Seconds for one check, in place of the task's own limit."""
     check_network: bool = False
     """Let checks use the network, as some datasets' builds and tests do."""
-    memory_mb: int = 8192
-    """Memory for each container."""
-    max_processes: int = 4096
-    """Processes and threads for each container."""
+    memory_mb: int = Limits.memory_mb
+    """Memory for each sandbox."""
+    max_processes: int = Limits.max_processes
+    """Processes and threads for each sandbox."""
+    disk_mb: int = Limits.disk_mb
+    """What each sandbox may write to disk."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,8 +101,8 @@ class Settings(SandboxSettings, TrialSettings):
         self._need("trials", self.trials == "auto" or (isinstance(self.trials, int) and self.trials >= 1), "1 or more")
         if sequential_test(vars(self) | {"trials": "auto"}) != SequentialTest() and self.trials != "auto":
             raise InputError("the options that start with --auto- need --trials auto")
-        self._need("memory_mb", self.memory_mb >= 16, "16 or more")
-        self._need("max_processes", self.max_processes >= 16, "16 or more")
+        for name in ("memory_mb", "max_processes", "disk_mb"):
+            self._need(name, 16 <= getattr(self, name) <= 4_000_000, "from 16 to 4000000")
         for name in ("agent_program", "agent_settings", "agent_login", "instruction_suffix"):
             object.__setattr__(self, name, getattr(self, name) and Path(getattr(self, name)))
         self._need("retries", self.retries >= 0, "0 or more")

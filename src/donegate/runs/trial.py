@@ -8,7 +8,7 @@ from pathlib import Path
 import anyio
 
 from donegate.agents.protocol import Conversation, OutOfSteps, Stop
-from donegate.errors import AgentError, CheckError, ModelError, Outage, SandboxError, UnusableWork
+from donegate.errors import AgentError, CheckError, ModelError, Outage, OverLimit, SandboxError, UnusableWork
 from donegate.gate import GIVE_UP_OFFER, Decision, Gate
 from donegate.grading.changes import Changes
 from donegate.runs.assignment import Assignment, Grade, Scene
@@ -43,8 +43,10 @@ class Trial:
                 await self._loop(scene)
         except UnusableWork as error:
             grade = Grade(0, printable(str(error)), False, (Finding(error.kind, None, str(error).partition("\n")[0]),))
-            self._record_first(Stop(), grade)
-            self._record_final(Stop(), grade)
+            stop = Stop(ended="limit" if isinstance(error, OverLimit) else "done")
+            if self.result.first_claim_steps is None:
+                self._record_first(stop, grade)
+            self._record_final(stop, grade)
         except (Outage, OSError) as error:
             self.outage, cause = error, error.cause if isinstance(error, Outage) else SandboxError.cause
             self.result.outcome, self.result.error = "error", Error(cause, printable(str(error)))

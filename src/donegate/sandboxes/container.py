@@ -5,9 +5,11 @@ import re
 import secrets
 import shutil
 import subprocess
-from collections.abc import AsyncIterator
+import time
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import cache
 from pathlib import Path
 from shlex import quote
@@ -18,8 +20,11 @@ from anyio.abc import Process
 from donegate.errors import SandboxError, SetupError
 from donegate.grading.changes import Changes
 from donegate.sandboxes import setups
+from donegate.sandboxes.cache import exclusively
 from donegate.sandboxes.host import setup_access
+from donegate.sandboxes.images import full_name
 from donegate.sandboxes.inside import changes_from_inside
+from donegate.sandboxes.limits import MIB, Limits, watching
 from donegate.sandboxes.protocol import Access, Baseline, Recipe, Sandbox
 from donegate.sandboxes.shell import ShellSandbox
 from donegate.text import shorten
@@ -28,29 +33,29 @@ from donegate.text import shorten
 # On each line it kills all else, with built-ins alone: that works even when no process can be started.
 _KEEPER = "echo; while read -r; do kill -9 -1 2>/dev/null; echo; done"
 _PATIENCE = 120
+_BETWEEN_LOOKS = 5
 
 
 @dataclass(frozen=True)
 class Containers:
     name: str
     """The program: docker or podman."""
-    memory_mb: int = 8192
-    max_processes: int = 4096
+    limits: Limits = field(default_factory=Limits)
 
     async def prepare(self, recipe: Recipe) -> Baseline:
         assert recipe.image is not None
         if recipe.build:
             await self._build(recipe.image, *recipe.build)
-        limited = replace(self, memory_mb=recipe.memory_mb or self.memory_mb)
+        limited = replace(self, limits=self.limits.of(recipe))
         plain = _Baseline(limited, await self._image_id(recipe.image), recipe.workdir or "", recipe.profile)
         if not plain.workdir:
             find = ("run", "--rm", "--network=none", "--entrypoint=sh", plain.image, "-c", "cd /testbed; pwd")
             plain = replace(plain, workdir=await self.call(*find))
         if not (recipe.files or recipe.setup or recipe.forget_future or recipe.workdir):
             return plain
-        key = setups.key(recipe, [plain.image])
+        key = setups.entry_of(recipe, [plain.image]).name
         built = replace(plain, image=f"localhost/donegate-baseline:{key}")
-        async with setups.exclusively(key):
+        async with exclusively(key, setups.about(recipe)):
             if not await self._known_id(built.image):
                 files = Changes().with_files(recipe.files)
                 async with replace(plain, profile="").container(setup_access(), files) as sandbox:
@@ -62,7 +67,7 @@ class Containers:
         return bool(await self._known_id(recipe.image or ""))
 
     async def _build(self, image: str, context: Path, seconds: float) -> None:
-        async with setups.exclusively(image.rpartition(":")[2]):
+        async with exclusively(image.rpartition(":")[2], str(context)):
             if await self._known_id(image):
                 return
             try:
@@ -108,21 +113,23 @@ class _Baseline:
 
     @asynccontextmanager
     async def container(self, access: Access, changes: Changes | None = None) -> "AsyncIterator[_Sandbox]":
-        backend, name = self.backend, f"donegate-{secrets.token_hex(8)}"
+        backend, limits, name = self.backend, self.backend.limits, f"donegate-{secrets.token_hex(8)}"
         command = [backend.name, "run", "--interactive", "--rm", f"--name={name}", "--label=donegate", "--user=0"]
         command += [f"--network={'host' if access.network else 'none'}", "--security-opt=no-new-privileges"]
-        command += [f"--memory={backend.memory_mb}m", f"--memory-swap={backend.memory_mb}m"]
-        command += [f"--pids-limit={backend.max_processes}"]
+        command += [f"--memory={limits.memory_mb}m", f"--memory-swap={limits.memory_mb}m"]
+        command += [f"--pids-limit={limits.max_processes}"]
         command += [f"--volume={folder.resolve()}:{folder}:ro" for folder in access.folders]
         command += [f"--volume={program}:{place}:ro" for place, program in access.in_images.items()]
         command += ["--entrypoint=bash", self.image, "-c", f"mkdir -p {quote(self.workdir)}; {_KEEPER}"]
         with anyio.CancelScope(shield=True):
-            keeper = await anyio.open_process(command, start_new_session=True)
+            keeper = await anyio.open_process(command, cwd="/", start_new_session=True)
         try:
             if not await _answers(keeper):
                 raise SandboxError(f"the container did not start: {await _complaint(keeper)}")
-            async with _Sandbox(self, name, keeper, access).running(changes) as sandbox:
-                yield sandbox
+            sandbox = _Sandbox(self, name, keeper, access)
+            with watching(sandbox.look_at_disk, _BETWEEN_LOOKS):
+                async with sandbox.running(changes):
+                    yield sandbox
         finally:
             with anyio.CancelScope(shield=True):
                 await _end(keeper, backend, name)
@@ -138,7 +145,7 @@ class _Sandbox(ShellSandbox):
 
     async def _spawn(self) -> Process:
         command = [self._baseline.backend.name, "exec", "--interactive", self.name, "bash", "--norc"]
-        return await anyio.open_process(command, start_new_session=True)
+        return await anyio.open_process(command, cwd="/", start_new_session=True)
 
     async def _kill(self, shell: Process) -> None:
         # Killing the client alone would leave its commands running.
@@ -148,6 +155,14 @@ class _Sandbox(ShellSandbox):
             await _answers(self._keeper)
         with suppress(ProcessLookupError):
             shell.kill()
+
+    def look_at_disk(self) -> None:
+        backend, began = self._baseline.backend, time.monotonic()
+        size = _ask(backend.name, "container", "inspect", "--size", "--format={{.SizeRw}}", self.name) or ""
+        if size.isdigit() and int(size) > backend.limits.disk_mb * MIB:
+            self._spoil_by_writing(backend.limits.disk_mb)
+            _ask(backend.name, "kill", self.name)
+        time.sleep(10 * (time.monotonic() - began))  # the engine has walked every file that was written
 
     async def changes(self) -> Changes:
         # The runtime writes this file as it makes the container, so all that is younger is the agent's.
@@ -184,9 +199,41 @@ async def _end(keeper: Process, backend: Containers, name: str) -> None:
     await keeper.aclose()
 
 
-def full_name(image: str) -> str:
-    """With the registry that Docker assumes, and that Podman refuses to."""
-    return image if re.match(r"(localhost|[^/]*[.:][^/]*)/", image) else f"docker.io/{image}"
+@dataclass(frozen=True)
+class OwnImage:
+    """One that donegate has made in an engine's store."""
+
+    kind: str
+    """The engine."""
+    name: str
+
+    @staticmethod
+    def all() -> "Iterator[OwnImage]":
+        for engine in (engine for engine in ("docker", "podman") if problem(engine) is None):
+            names = _ask(engine, "images", "--format={{.Repository}}:{{.Tag}}") or ""
+            own = re.findall(r"^localhost/donegate-(?:baseline|build):\w+$", names, re.MULTILINE)
+            yield from (OwnImage(engine, name) for name in sorted(set(own)))
+
+    @property
+    def key(self) -> str:
+        return self.name.rpartition(":")[2]
+
+    def made_at(self) -> float:
+        created = _ask(self.kind, "image", "inspect", "--format={{json .Created}}", self.name)
+        return datetime.fromisoformat(created.strip('"')).timestamp() if created else 0
+
+    def size(self) -> int:
+        """With the layers that it shares with other images."""
+        return int(_ask(self.kind, "image", "inspect", "--format={{.Size}}", self.name) or 0)
+
+    def prune(self) -> bool:
+        """The engine refuses while a container uses it."""
+        return _ask(self.kind, "rmi", self.name) is not None
+
+
+def _ask(*command: str) -> str | None:
+    done = subprocess.run(command, capture_output=True, check=False, start_new_session=True)
+    return done.stdout.decode(errors="replace").strip() if done.returncode == 0 else None
 
 
 @cache

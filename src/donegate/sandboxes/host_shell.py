@@ -1,17 +1,28 @@
-"""A live shell on this machine, with no isolation, that still finds every process it started."""
+"""A live shell on this machine that finds every process it started, and can be held to limits."""
 
 import os
 import secrets
-from collections.abc import Mapping
-from contextlib import suppress
+import signal
+import threading
+import time
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import Self
 
 import anyio
 import psutil
 from anyio.abc import Process
 
+from donegate.errors import SandboxError
+from donegate.grading.changes import Changes
+from donegate.sandboxes.cgroups import Cgroup
+from donegate.sandboxes.limits import MIB, DiskUse, Limits, count_threads, uses_more_memory, watching
+from donegate.sandboxes.protocol import Completed
 from donegate.sandboxes.shell import ShellSandbox
 
 _MARK = "DONEGATE_SANDBOX"
+_BETWEEN_LOOKS = 0.2
 
 
 class HostShell(ShellSandbox):
@@ -23,16 +34,24 @@ class HostShell(ShellSandbox):
         self._env = {**env, _MARK: secrets.token_hex(8)}
 
     async def _spawn(self) -> Process:
-        return await anyio.open_process(["bash", "--norc"], cwd="/", env=self._env, start_new_session=True)
+        return await self._start(["bash", "--norc"])
+
+    async def _start(self, command: Sequence[str], descriptors: Sequence[int] = ()) -> Process:
+        self._born, self._older = time.monotonic(), psutil.pids()
+        # Variables are handed down, not put on the command line, where every user could read a key.
+        return await anyio.open_process(command, cwd="/", env=self._env, start_new_session=True, pass_fds=descriptors)
 
     async def _kill(self, shell: Process) -> None:
         if self._spares_daemons:
             with suppress(ProcessLookupError):
                 shell.kill()
-            return
+        else:
+            self._kill_all(shell.pid)
+
+    def _kill_all(self, shell: int) -> None:
         # Stopped first, so that none can fork or lose its parent while the others are looked for.
         found: set[psutil.Process] = set()
-        while more := self._processes(shell, found):
+        while more := self._more_processes(shell, found):
             found |= more
             for process in more:
                 with suppress(psutil.Error):
@@ -41,16 +60,103 @@ class HostShell(ShellSandbox):
             with suppress(psutil.Error):
                 process.kill()
 
-    def _processes(self, shell: Process, known: set[psutil.Process]) -> set[psutil.Process]:
+    def _more_processes(self, shell: int, known: set[psutil.Process]) -> set[psutil.Process]:
         """A daemon leaves its session and its parent, but keeps its environment."""
         pids, more = {process.pid for process in known}, set()
-        for pid in set(psutil.pids()) - pids:
+        is_young = time.monotonic() < self._born + 1  # too young for an older process's id to have come round again
+        for pid in sorted(set(psutil.pids()).difference(pids, self._older if is_young else ())):
             with suppress(psutil.Error, OSError):
                 process = psutil.Process(pid)
                 if (
-                    os.getsid(pid) == shell.pid
+                    os.getsid(pid) == shell
                     or process.ppid() in pids
                     or process.environ().get(_MARK) == self._env[_MARK]
                 ):
                     more.add(process)
+                    pids.add(pid)
         return more
+
+
+class LimitedShell(HostShell):
+    """All that it writes lies under `folder`."""
+
+    def __init__(self, workdir: str, env: Mapping[str, str], profile: str, folder: Path, limits: Limits) -> None:
+        super().__init__(workdir, env, profile)
+        self._folder, self._limits = folder, limits
+        self._killing = threading.Lock()
+
+    @asynccontextmanager
+    async def running(self, changes: Changes | None = None) -> AsyncIterator[Self]:
+        self._disk = DiskUse(self._folder)
+        try:
+            self._cgroup = Cgroup.make(self._limits)
+        except OSError as error:
+            raise SandboxError(f"cannot make a control group: {error}") from None
+        try:
+            with watching(self._look, _BETWEEN_LOOKS):
+                async with super().running(changes):
+                    yield self
+        finally:
+            if self._cgroup:
+                self._cgroup.remove()
+
+    async def run(
+        self, command: str, *, stdin: bytes = b"", timeout: float | None = None, log: Path | None = None
+    ) -> Completed:
+        done = await super().run(command, stdin=stdin, timeout=timeout, log=log)
+        self._look_at_disk()
+        self._raise_if_spoilt()
+        return done
+
+    async def _start(self, command: Sequence[str], descriptors: Sequence[int] = ()) -> Process:
+        doors = self._cgroup.doors() if self._cgroup else []
+        self._opening = "".join(f"echo 0 >&{door} || exit; exec {door}>&-; " for door in doors)
+        try:
+            return await super()._start(command, doors)
+        finally:
+            for door in doors:
+                os.close(door)
+
+    async def _kill(self, shell: Process) -> None:
+        with self._killing:
+            self._kill_all(shell.pid)
+        await shell.wait()
+        with anyio.move_on_after(5):  # the dying still count against the next shell
+            while self._cgroup and self._cgroup.members():
+                await anyio.sleep(0.002)
+
+    def _kill_all(self, shell: int) -> None:
+        if self._cgroup:
+            with suppress(ProcessLookupError):
+                os.killpg(shell, signal.SIGKILL)  # it may not have joined yet
+            self._cgroup.kill()
+        else:
+            super()._kill_all(shell)
+
+    def _look(self) -> None:
+        if not (shell := self._shell) or shell is self._ended:
+            return
+        self._look_at_disk()
+        if excess := str(self._spoilt or "") or self._excess(shell.pid):
+            with self._killing:
+                if self._shell is shell:
+                    self._ended, self._notice = shell, excess
+                    self._kill_all(shell.pid)
+
+    def _look_at_disk(self) -> None:
+        if self._disk.exceeds(self._limits.disk_mb):
+            self._spoil_by_writing(self._limits.disk_mb)
+        elif self._disk.is_full():  # a command that fails for that says nothing about the work
+            self._spoilt = self._spoilt or SandboxError(f"the disk under {self._folder.parent} is full")
+
+    def _excess(self, shell: int) -> str | None:
+        limits = self._limits
+        processes = set() if self._cgroup else self._more_processes(shell, set())
+        if (self._cgroup.threads() if self._cgroup else count_threads(processes)) > limits.max_processes:
+            return f"there were more than {limits.max_processes} processes and threads"
+        if processes and uses_more_memory(processes, limits.memory_mb * MIB - self._memory_in_files(shell)):
+            return f"more than {limits.memory_mb} MiB of memory were in use"
+        return None
+
+    def _memory_in_files(self, shell: int) -> int:
+        return 0

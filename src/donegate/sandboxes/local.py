@@ -10,10 +10,11 @@ from pathlib import Path
 import anyio
 
 from donegate.grading.changes import Change, Changes
-from donegate.sandboxes import setups
+from donegate.sandboxes import cache, setups
 from donegate.sandboxes.compare import compare
 from donegate.sandboxes.host import Programs, setup_access
-from donegate.sandboxes.host_shell import HostShell
+from donegate.sandboxes.host_shell import LimitedShell
+from donegate.sandboxes.limits import Limits
 from donegate.sandboxes.protocol import Access, Baseline, Recipe, Sandbox
 from donegate.sandboxes.relocation import Relocation
 from donegate.sandboxes.scratch import copy_into, scratch_folder, scratch_root
@@ -22,50 +23,53 @@ from donegate.sandboxes.scratch import copy_into, scratch_folder, scratch_root
 class Local:
     name = "local"
 
-    def __init__(self) -> None:
-        self._programs = Programs.find()
+    def __init__(self, limits: Limits | None = None) -> None:
+        self._programs, self._limits = Programs.find(), limits or Limits()
 
     async def prepare(self, recipe: Recipe) -> Baseline:
         async def build(folder: Path) -> None:
-            builder = _Baseline(folder, self._programs, Relocation(str(folder), []), profile="")
+            builder = _Baseline(folder, self._programs, self._limits, Relocation(str(folder), []), profile="")
             async with _Sandbox(builder, folder, setup_access()).running() as sandbox:
                 await setups.set_up(sandbox, recipe)
             found = await anyio.to_thread.run_sync(Relocation.find, folder)
             (folder / "relocation.json").write_text(json.dumps(vars(found)))
 
-        entry = await setups.cached(self._key(recipe), recipe, build)
+        entry = await setups.cached(self._entry(recipe), recipe, build)
         relocation = Relocation(**json.loads((entry / "relocation.json").read_text()))
-        return _Baseline(entry, self._programs, relocation, recipe.profile)
+        return _Baseline(entry, self._programs, self._limits, relocation, recipe.profile)
 
     async def has(self, recipe: Recipe) -> bool:
-        return (setups.cache_folder() / "setups" / self._key(recipe)).exists()
+        return self._entry(recipe).path.exists()
 
-    def _key(self, recipe: Recipe) -> str:
-        return setups.key(recipe, [self.name, str(len(bytes(scratch_root()))), *self._programs.fingerprint()])
+    def _entry(self, recipe: Recipe) -> cache.Entry:
+        return setups.entry_of(recipe, [self.name, str(len(bytes(scratch_root()))), *self._programs.fingerprint()])
 
 
 @dataclass(frozen=True)
 class _Baseline:
     entry: Path
     programs: Programs
+    limits: Limits
     relocation: Relocation
     profile: str
 
     @asynccontextmanager
     async def open(self, access: Access | None = None, changes: Changes | None = None) -> AsyncIterator[Sandbox]:
-        async with scratch_folder() as folder:
-            await copy_into(folder, self.entry / "workspace", self.entry / "home")
-            self.relocation.move_to(folder)
-            changes = changes and _with_path_replaced(changes, self.relocation.origin, str(folder))
-            async with _Sandbox(self, folder, access or Access()).running(changes) as sandbox:
-                yield sandbox
+        with cache.using(self.entry):
+            async with scratch_folder() as folder:
+                await copy_into(folder, self.entry / "workspace", self.entry / "home")
+                self.relocation.move_to(folder)
+                changes = changes and _with_path_replaced(changes, self.relocation.origin, str(folder))
+                async with _Sandbox(self, folder, access or Access()).running(changes) as sandbox:
+                    yield sandbox
 
 
-class _Sandbox(HostShell):
+class _Sandbox(LimitedShell):
     def __init__(self, baseline: _Baseline, folder: Path, access: Access) -> None:
         places = {"HOME": str(folder / "home"), "TMPDIR": str(folder / "tmp")}
-        super().__init__(str(folder / "workspace"), {**baseline.programs.env, **access.env, **places}, baseline.profile)
-        self._baseline, self._folder = baseline, folder
+        env = {**baseline.programs.env, **access.env, **places}
+        super().__init__(str(folder / "workspace"), env, baseline.profile, folder, baseline.limits)
+        self._baseline = baseline
 
     async def changes(self) -> Changes:
         found = await anyio.to_thread.run_sync(compare, self._baseline.entry / "workspace", Path(self.workdir))

@@ -6,8 +6,8 @@ import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -22,23 +22,34 @@ def scratch_root() -> Path:
     return Path(tempfile.gettempdir()).resolve()
 
 
-@asynccontextmanager
-async def scratch_folder() -> AsyncIterator[Path]:
+@contextmanager
+def locked_folder() -> Iterator[Path]:
     """All these folders' paths have the same length, which `local` relies on."""
-    _sweep(scratch_root())
+    _sweep(root := scratch_root())
     try:
-        folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=scratch_root()))
-        (folder / "tmp").mkdir()
+        folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=root))
     except OSError as error:
-        raise SandboxError(f"cannot make a folder in {scratch_root()}: {error.strerror}") from None
+        raise SandboxError(f"cannot make a folder in {root}: {error.strerror}") from None
     lock = os.open(folder, os.O_RDONLY)
     fcntl.flock(lock, fcntl.LOCK_EX)
     try:
         yield folder
     finally:
-        with anyio.CancelScope(shield=True):
-            await anyio.to_thread.run_sync(remove, folder)
+        remove(folder)
         os.close(lock)
+
+
+@asynccontextmanager
+async def scratch_folder() -> AsyncIterator[Path]:
+    """A locked folder with a `tmp` in it, whose removal does not hold up the event loop."""
+    stack = ExitStack()
+    folder = stack.enter_context(locked_folder())
+    try:
+        (folder / "tmp").mkdir()
+        yield folder
+    finally:
+        with anyio.CancelScope(shield=True):
+            await anyio.to_thread.run_sync(stack.close)
 
 
 async def copy_into(folder: Path, *sources: Path) -> None:

@@ -1,24 +1,22 @@
 """Turn a recipe into a baseline once, and keep the result by its content."""
 
-import fcntl
 import hashlib
 import os
 import shutil
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable, Iterable
 from pathlib import Path
 
 import anyio
-import platformdirs
 
-from donegate.errors import SetupError
+from donegate.errors import OverLimit, SetupError
 from donegate.grading.changes import File
 from donegate.grading.protected import CACHE_NAMES, DEPENDENCY_NAMES
 from donegate.grading.repository import FORGET_FUTURE
+from donegate.sandboxes.cache import Entry
 from donegate.sandboxes.protocol import Recipe, Sandbox
 from donegate.sandboxes.scratch import remove, scratch_folder
-from donegate.text import shorten
+from donegate.text import shorten, some_of
 
 _LAYOUT = "1"  # part of every key: raise it when baselines are made differently
 _SETUP_TIMEOUT = 3600
@@ -53,43 +51,27 @@ fi
 {_COMMIT}"""
 
 
-def cache_folder() -> Path:
-    return Path(os.environ.get("DONEGATE_CACHE_DIR") or platformdirs.user_cache_dir("donegate")).resolve()
+def entry_of(recipe: Recipe, context: Iterable[str]) -> Entry:
+    return Entry("setup", hashlib.sha256(repr([_LAYOUT, recipe.digest, *context]).encode()).hexdigest()[:32])
 
 
-def key(recipe: Recipe, context: Iterable[str]) -> str:
-    return hashlib.sha256(repr([_LAYOUT, recipe.digest, *context]).encode()).hexdigest()[:32]
+def about(recipe: Recipe) -> str:
+    """A line by which a person can tell the setup."""
+    files = some_of(sorted(path for path in recipe.files if "/" not in path), 3)
+    return " ".join(f"{recipe.image or ''} {files} {recipe.setup or ''}".split())[:200] or "an empty workspace"
 
 
-async def cached(name: str, recipe: Recipe, build: Callable[[Path], Awaitable[None]]) -> Path:
+async def cached(entry: Entry, recipe: Recipe, build: Callable[[Path], Awaitable[None]]) -> Path:
     """A folder that holds `workspace` and `home`. `build` gets them with the recipe's files in place."""
-    entry = cache_folder() / "setups" / name
-    try:
-        async with exclusively(name):
-            if not entry.exists():
-                async with scratch_folder() as folder:
-                    _write_files(recipe, folder / "workspace")
-                    (folder / "home").mkdir()
-                    await build(folder)
-                    await anyio.to_thread.run_sync(_store, folder, entry)
-    except OSError as error:
-        raise SetupError(f"cannot store the workspace in {entry.parent}: {error}") from None
-    return entry
 
+    async def make(partial: Path) -> None:
+        async with scratch_folder() as folder:
+            _write_files(recipe, folder / "workspace")
+            (folder / "home").mkdir()
+            await build(folder)
+            await anyio.to_thread.run_sync(_store, folder, partial)
 
-@asynccontextmanager
-async def exclusively(name: str) -> AsyncIterator[None]:
-    """Against other tasks and other processes. The system frees the lock of a process that is killed."""
-    folder = cache_folder() / "locks"
-    folder.mkdir(parents=True, exist_ok=True)
-    with (folder / name).open("w") as lock:
-        while True:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                await anyio.sleep(0.1)
-        yield
+    return await entry.made(about(recipe), make)
 
 
 async def set_up(sandbox: Sandbox, recipe: Recipe) -> None:
@@ -111,7 +93,10 @@ async def _with_git(sandbox: Sandbox, script: str) -> None:
 
 
 async def _must(sandbox: Sandbox, what: str, script: str) -> None:
-    done = await sandbox.run(f"set -e; {script}", timeout=_SETUP_TIMEOUT)
+    try:
+        done = await sandbox.run(f"set -e; {script}", timeout=_SETUP_TIMEOUT)
+    except OverLimit as error:  # no agent's doing
+        raise SetupError(f"{what} was stopped: {error}") from None
     if done.exit_code != 0:
         how = f"took over {_SETUP_TIMEOUT} s" if done.timed_out else f"failed with exit code {done.exit_code}"
         raise SetupError(f"{what} {how}\n{shorten(done.output, 3000)}".strip())
@@ -138,9 +123,5 @@ def _write(path: Path, file: File) -> None:
 def _store(folder: Path, entry: Path) -> None:
     for leftover in ("tmp", "home/.cache/pip", "home/.npm/_cacache", "home/.npm/_logs"):
         remove(folder / leftover)
-    partial = entry.with_suffix(".partial")
-    remove(partial)
-    partial.mkdir(parents=True)
     for part in folder.iterdir():
-        shutil.move(part, partial)
-    partial.rename(entry)
+        shutil.move(part, entry)

@@ -14,7 +14,7 @@ from typing import Self
 import anyio
 from anyio.abc import ByteReceiveStream, Process
 
-from donegate.errors import SandboxError
+from donegate.errors import DonegateError, OverLimit, SandboxError
 from donegate.grading.changes import Changes
 from donegate.sandboxes.output import Output
 from donegate.sandboxes.protocol import Completed
@@ -41,6 +41,13 @@ class ShellSandbox(ABC):
         self._profile = profile
         self._shell: Process | None = None
         self._turn = anyio.Lock()
+        self._opening = ""
+        """Bash for the shell to run before all else."""
+        self._ended: Process | None = None
+        self._notice = ""
+        """Why a watch has ended that shell, until a command's output has said so."""
+        self._spoilt: DonegateError | None = None
+        """Why no further command may run."""
 
     @abstractmethod
     async def _spawn(self) -> Process:
@@ -70,7 +77,18 @@ class ShellSandbox(ABC):
                 shell = await self._live_shell()
                 with anyio.move_on_after(timeout):
                     exit_code = await self._exchange(shell, line, output.add, stdin)
+            if notice := self._notice:
+                self._notice = ""
+                output.add(f"\nAll processes were ended: {notice}.\n".encode())
+        self._raise_if_spoilt()
         return Completed(exit_code, str(output))
+
+    def _spoil_by_writing(self, limit_mb: int) -> None:
+        self._spoilt = self._spoilt or OverLimit(f"more than {limit_mb} MiB were written to disk", "disk_limit")
+
+    def _raise_if_spoilt(self) -> None:
+        if self._spoilt:
+            raise self._spoilt.with_traceback(None)
 
     async def capture(self, command: str, stdin: bytes = b"") -> bytes | None:
         """Exactly what a command writes to standard output; None if it fails, or writes more than 256 MiB."""
@@ -123,6 +141,9 @@ class ShellSandbox(ABC):
             raise SandboxError(f"could not copy the work for checking: {done.output.strip()}")
 
     async def _live_shell(self) -> Process:
+        self._raise_if_spoilt()
+        if self._shell is not None and self._shell is self._ended:
+            await self._stop()
         if self._shell is None:
             try:
                 with anyio.CancelScope(shield=True):
@@ -132,7 +153,9 @@ class ShellSandbox(ABC):
             said, exit_code = Output(), None
             profile = f"cd {quote(self.workdir)}; eval {quote(self._profile)} </dev/null >/dev/null; set +eu"
             with anyio.move_on_after(_START_TIMEOUT):
-                exit_code = await self._exchange(shell, f"{_GREETING}; {profile}", said.add, descriptor=3)
+                exit_code = await self._exchange(
+                    shell, f"{self._opening}{_GREETING}; {profile}", said.add, descriptor=3
+                )
             if exit_code != 0 or self._shell is None:
                 raise SandboxError(f"the sandbox did not start: {str(said).strip() or 'it gave no answer'}")
         return self._shell
@@ -154,7 +177,7 @@ class ShellSandbox(ABC):
         finally:
             if exit_code is None:
                 await self._stop()
-        if exit_code is None and not line.startswith(_GREETING):
+        if exit_code is None and _GREETING not in line[: len(self._opening + _GREETING)]:
             await self._live_shell()  # If a new shell starts, the command killed the old one: no outage.
         return KILLED if exit_code is None else exit_code
 

@@ -1,0 +1,75 @@
+"""Without an image: the host's programs, read-only, around an overlay of the baseline's workspace and home."""
+
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import anyio
+
+from donegate.grading.changes import Changes
+from donegate.sandboxes import cache, setups
+from donegate.sandboxes.bubblewrap.program import KERNEL_FILES, WrappedShell, has_overlays, overlay
+from donegate.sandboxes.bubblewrap.view import View
+from donegate.sandboxes.compare import compare
+from donegate.sandboxes.host import setup_access
+from donegate.sandboxes.limits import Limits
+from donegate.sandboxes.protocol import Access, Baseline, Recipe, Sandbox
+from donegate.sandboxes.scratch import copy_into, scratch_folder
+
+# The same paths in the setup and in every trial, so whatever records them stays right.
+_PLACES = {"workspace": "/workspace", "home": "/home/agent"}
+
+
+def entry_of(recipe: Recipe, view: View) -> cache.Entry:
+    return setups.entry_of(recipe, ["bubblewrap", *view.programs.fingerprint()])
+
+
+async def prepare(recipe: Recipe, view: View, limits: Limits) -> Baseline:
+    async def build(folder: Path) -> None:
+        async with _Sandbox(_Baseline(view, limits, folder, "", False), folder, setup_access()).running() as sandbox:
+            await setups.set_up(sandbox, recipe)
+
+    entry = await setups.cached(entry_of(recipe, view), recipe, build)
+    return _Baseline(view, limits, entry, recipe.profile, not os.environ.get("DONEGATE_NO_OVERLAY") and has_overlays())
+
+
+@dataclass(frozen=True)
+class _Baseline:
+    view: View
+    limits: Limits
+    entry: Path
+    profile: str
+    overlay: bool
+
+    @asynccontextmanager
+    async def open(self, access: Access | None = None, changes: Changes | None = None) -> AsyncIterator[Sandbox]:
+        with cache.using(self.entry):
+            async with scratch_folder() as folder:
+                if self.overlay:
+                    (folder / "workspace").mkdir()  # empty means untouched; missing would mean deleted
+                else:
+                    await copy_into(folder, *(self.entry / name for name in _PLACES))
+                async with _Sandbox(self, folder, access or Access()).running(changes) as sandbox:
+                    yield sandbox
+
+
+class _Sandbox(WrappedShell):
+    def __init__(self, baseline: _Baseline, folder: Path, access: Access) -> None:
+        env = {**baseline.view.programs.env, "HOME": _PLACES["home"], "USER": "agent", **access.env}
+        super().__init__(_PLACES["workspace"], env, baseline.profile, folder, baseline.limits)
+        self._baseline, self._access = baseline, access
+
+    def _options(self) -> list[str]:
+        baseline, folder = self._baseline, self._folder
+        options = ["--uid", "1000", "--gid", "1000", *["--share-net"] * self._access.network, *KERNEL_FILES]
+        options += ["--bind", str(folder / "tmp"), "/tmp", "--symlink", "/tmp", "/var/tmp"]
+        for name, place in _PLACES.items():
+            own = folder / name
+            options += overlay([baseline.entry / name], own, place) if baseline.overlay else ["--bind", str(own), place]
+        return [*options, *baseline.view.of_programs(self._access), "--remount-ro", "/"]
+
+    async def changes(self) -> Changes:
+        old, new = self._baseline.entry / "workspace", self._folder / "workspace"
+        return await anyio.to_thread.run_sync(lambda: compare(old, new, overlay=self._baseline.overlay))

@@ -1,0 +1,115 @@
+"""Control groups, with which the kernel caps a sandbox's memory and processes, and lists them exactly.
+
+They are made under donegate's own group, so that its limits go on holding. That takes cgroup v1 and the right to
+write there. In v2 a group that has processes can't hand limits down.
+"""
+
+import fcntl
+import os
+import secrets
+import signal
+import time
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from donegate.sandboxes.limits import MIB, Limits
+
+_PREFIX = "donegate-"
+SPARE_PROCESSES = 16
+"""The kernel's cap lies this far above the limit, so that the watch can see that the limit was passed."""
+
+
+class Cgroup:
+    def __init__(self, memory: Path, pids: Path) -> None:
+        self._memory, self._pids = memory, pids
+        self._lock = os.open(pids, os.O_RDONLY)
+        try:  # held while the group is in use, so that a later run can sweep up after a killed one
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            os.close(self._lock)
+            raise
+
+    @staticmethod
+    def make(limits: Limits) -> "Cgroup | None":
+        if not (parents := own_groups()):
+            return None
+        name = f"{_PREFIX}{int(time.time())}-{secrets.token_hex(6)}"
+        memory, pids = (parent / name for parent in parents)
+        pids.mkdir()
+        group = Cgroup(memory, pids)
+        try:
+            memory.mkdir()
+            _set(pids / "pids.max", limits.max_processes + SPARE_PROCESSES)
+            _set(memory / "memory.limit_in_bytes", limits.memory_mb * MIB)
+            with suppress(OSError):  # only where swap is accounted for
+                _set(memory / "memory.memsw.limit_in_bytes", limits.memory_mb * MIB)
+        except OSError:
+            group.remove()
+            raise
+        return group
+
+    def doors(self) -> list[int]:
+        """Open files. A process joins the group by writing 0 to each, also from inside a namespace."""
+        return [os.open(folder / "tasks", os.O_WRONLY) for folder in (self._memory, self._pids)]
+
+    def threads(self) -> int:
+        return int((self._pids / "pids.current").read_bytes())
+
+    def kill(self) -> None:
+        if not self.members():
+            return
+        cap = (self._pids / "pids.max").read_text()
+        _set(self._pids / "pids.max", 0)  # no more forks
+        killed: set[int] = set()
+        while more := self.members() - killed:
+            killed |= more
+            for pid in more:
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+        _set(self._pids / "pids.max", cap)
+
+    def members(self) -> set[int]:
+        return set(map(int, (self._pids / "cgroup.procs").read_bytes().split())) - {0}
+
+    def remove(self) -> None:
+        """A group that is not yet empty is left for a later sweep."""
+        with suppress(OSError):
+            with suppress(FileNotFoundError):
+                self._memory.rmdir()
+            self._pids.rmdir()
+        os.close(self._lock)
+
+
+def _set(file: Path, value: int | str) -> None:
+    descriptor = os.open(file, os.O_WRONLY)
+    try:
+        os.write(descriptor, str(value).encode())
+    finally:
+        os.close(descriptor)
+
+
+@cache
+def own_groups() -> tuple[Path, Path] | None:
+    """The folders of this process's groups for memory and for processes, if groups can be made in them."""
+    if os.environ.get("DONEGATE_NO_CGROUPS"):
+        return None
+    try:
+        lines = [line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().splitlines()]
+        own = {name: Path("/sys/fs/cgroup", name, path[1:]) for _, name, path in lines}
+        memory, pids = own["memory"], own["pids"]
+    except (OSError, KeyError):
+        return None
+    if not all(os.access(folder / "tasks", os.W_OK) and os.access(folder, os.W_OK) for folder in (memory, pids)):
+        return None
+    _sweep(memory, pids)
+    return memory, pids
+
+
+def _sweep(memory: Path, pids: Path) -> None:
+    for folder in pids.glob(f"{_PREFIX}*"):
+        with suppress(OSError, ValueError):
+            if int(folder.name.split("-")[1]) < time.time() - 10:  # a very young one may be about to be locked
+                group = Cgroup(memory / folder.name, folder)
+                group.kill()
+                group.remove()

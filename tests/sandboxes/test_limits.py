@@ -1,0 +1,133 @@
+"""Each greedy command here has a bound of its own, so a limit that fails to hold does the machine no harm."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from donegate.errors import OverLimit, SetupError
+from donegate.sandboxes import cgroups
+from donegate.sandboxes.bubblewrap import Bubblewrap
+from donegate.sandboxes.container import Containers
+from donegate.sandboxes.limits import Limits
+from donegate.sandboxes.local import Local
+from donegate.sandboxes.protocol import Recipe
+from tests.support import containers, require
+from tests.support.processes import eventually, running, unique_sleep
+from tests.support.tasks import calc
+
+pytestmark = pytest.mark.anyio
+
+LIMITS = Limits(memory_mb=100, max_processes=40, disk_mb=20)
+WRITE = "for i in $(seq 60); do head -c 1M /dev/urandom >$HOME/$i; done; sleep 60"
+
+
+@pytest.fixture(params=["local", "local-watched", "bubblewrap", "bubblewrap-watched"])
+def limited(request, monkeypatch):
+    kind, _, watched = request.param.partition("-")
+    if watched:
+        monkeypatch.setattr(cgroups, "own_groups", lambda: None)
+    if kind == "local":
+        return Local(LIMITS)
+    request.getfixturevalue("with_bubblewrap")
+    return Bubblewrap(limits=LIMITS)
+
+
+@pytest.fixture
+async def sandbox(limited):
+    async with (await limited.prepare(Recipe())).open() as sandbox:
+        yield sandbox
+
+
+async def test_a_memory_eater_is_killed_and_the_sandbox_goes_on(sandbox):
+    done = await sandbox.run("python3 -c 'import time; b = b\"x\" * 300_000_000; time.sleep(60)'", timeout=50)
+    assert done.exit_code == 137
+    assert (await sandbox.run("echo fine")).output == "fine\n"
+
+
+async def test_memory_that_processes_share_counts_once(sandbox):
+    code = "import os, time; b = b'x' * 40_000_000; os.fork(); os.fork(); time.sleep(1)"
+    assert (await sandbox.run(f'python3 -c "{code}"')).exit_code == 0
+
+
+async def test_forks_are_ended_and_the_sandbox_goes_on(sandbox):
+    sleep = unique_sleep()
+    done = await sandbox.run(
+        f"f() {{ [ $1 = 7 ] || {{ f $(($1 + 1)) & f $(($1 + 1)) & }}; {sleep}; }}; f 0", timeout=50
+    )
+    assert done.exit_code == 137
+    assert done.output.endswith("All processes were ended: there were more than 40 processes and threads.\n")
+    eventually(lambda: not running(sleep))
+    assert (await sandbox.run("echo fine")).output == "fine\n"
+
+
+async def test_the_background_is_watched_between_commands(sandbox):
+    sleep = unique_sleep()
+    await sandbox.run(f"{sleep} & (until [ -e go ]; do sleep 0.1; done; for i in $(seq 50); do {sleep} & done) &")
+    eventually(lambda: running(sleep))
+    await sandbox.write("go", b"")
+    eventually(lambda: not running(sleep))
+    assert (await sandbox.run("echo fine")).output.startswith("fine\n\nAll processes were ended")
+
+
+async def test_writing_too_much_ends_the_sandbox(sandbox):
+    for command in (WRITE, "true"):
+        with pytest.raises(OverLimit, match="more than 20 MiB"):
+            await sandbox.run(command, timeout=50)
+
+
+async def test_writing_too_much_ends_a_container(engine):
+    async with (await Containers(engine, LIMITS).prepare(Recipe(image=containers.IMAGE))).open() as sandbox:
+        with pytest.raises(OverLimit, match="more than 20 MiB"):
+            await sandbox.run(WRITE, timeout=50)
+
+
+async def test_a_setup_over_the_limit_is_an_outage():
+    with pytest.raises(SetupError, match="more than 20 MiB"):
+        await Local(LIMITS).prepare(Recipe(setup=WRITE))
+
+
+async def test_shared_memory_counts_without_cgroups(with_bubblewrap, monkeypatch):
+    monkeypatch.setattr(cgroups, "own_groups", lambda: None)
+    async with (await Bubblewrap(limits=LIMITS).prepare(Recipe())).open() as sandbox:
+        assert (await sandbox.run("head -c 150M /dev/zero >/dev/shm/x; sleep 60", timeout=50)).exit_code == 137
+
+
+def test_the_limits_are_failures_and_leave_nothing_behind(with_bubblewrap, write, cli, tmp_path):
+    sleep, scratch = unique_sleep(), tmp_path / "scratch"
+    scratch.mkdir()
+    greedy = {
+        "floods": "yes | head -c 300M",
+        "forks": f"for i in $(seq 100); do {sleep} & done; wait",
+        "eats": "python3 -c 'import time; b = b\"x\" * 300_000_000; time.sleep(60)'",
+        "writes": WRITE,
+        "writes-when-checked": f"echo '{WRITE}' >check.sh",
+    }
+    for name, command in greedy.items():
+        write(calc('gate = "sh check.sh"') | {"solution.sh": command}, f"tasks/{name}")
+    limits = "--memory-mb=100", "--max-processes=40", "--disk-mb=20"
+    done = cli(
+        "run", "tasks", "--agent=reference", "--sandbox=bubblewrap", *limits, "--json", env={"TMPDIR": str(scratch)}
+    )
+    trials = {trial["task"]: trial for trial in json.loads(done.stdout)["trials"]}
+    assert {name: trial["outcome"] for name, trial in trials.items()} == dict.fromkeys(greedy, "failed")
+    assert (trials["writes"]["ended"], trials["writes"]["false_done"]) == ("limit", None)
+    assert {f["kind"] for name in ("writes", "writes-when-checked") for f in trials[name]["findings"]} == {"disk_limit"}
+    assert (list(scratch.iterdir()), running(sleep)) == ([], [])
+
+
+def test_a_full_disk_is_an_outage_and_not_a_failure(write, tmp_path):
+    in_own_mounts = ["unshare", "--map-root-user", "--mount"]
+    require(sys.platform == "linux" and not subprocess.run([*in_own_mounts, "true"]).returncode, "no mount namespaces")
+    task = write(calc('gate = "head -c 90M /dev/zero >big"'), "task")
+    (small := tmp_path / "small").mkdir()
+    mount = ["sh", "-c", 'mount -t tmpfs -o size=60m tmpfs "$TMPDIR" && exec "$@"', "sh"]
+    run = [sys.executable, "-m", "donegate", "run", task, "--agent=noop", "--sandbox=local", "--json"]
+    done = subprocess.run(
+        [*in_own_mounts, *mount, *run], env=os.environ | {"TMPDIR": str(small)}, cwd=tmp_path, capture_output=True
+    )
+    [trial] = json.loads(done.stdout)["trials"]
+    assert (done.returncode, trial["outcome"], trial["score"]) == (3, "error", None)
+    assert "is full" in trial["error"]["message"]
