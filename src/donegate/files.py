@@ -141,7 +141,12 @@ def validate(model: type[M], data: object, source: str) -> M:
 def write_atomically(path: Path, text: str) -> None:
     """Whenever the process is killed, the file holds all of its old text or all of the new."""
     partial = path.with_name(f".{path.name}.partial")
-    partial.write_text(text, encoding="utf-8")
+    try:
+        partial.write_text(text, encoding="utf-8")
+    except OSError:
+        with suppress(OSError):
+            partial.unlink()
+        raise
     with suppress(FileNotFoundError):
         partial.chmod(path.stat().st_mode)
     os.replace(partial, path)

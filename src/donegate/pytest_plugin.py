@@ -87,7 +87,8 @@ def donegate_trial(request: pytest.FixtureRequest, tmp_path_factory: pytest.Temp
     request.node.user_properties.append(("donegate_run", str(out)))
     try:
         settings = settings_from([f"--{o.lstrip('-')}" for o in request.config.getoption("donegate_option")])
-        [result] = run(task.expecting(seen.append), agent, out=out, **vars(settings) | {"trials": 1}).trials
+        options: dict[str, Any] = vars(settings) | {"trials": 1}
+        [result] = run(task.expecting(seen.append), agent, out=out, **options).trials
     except InputError as error:
         raise pytest.fail.Exception(str(error), pytrace=False) from None
     if result.error:

@@ -1,5 +1,6 @@
 import json
 import signal
+import sys
 
 import pytest
 
@@ -92,3 +93,24 @@ def test_runs_side_by_side_share_one_setup(write, cli, tmp_path):
 @pytest.mark.anyio
 async def test_it_can_be_called_where_a_loop_is_running(write, attempt):
     assert attempt(write(CALC), "reference")[0].outcome == "passed"
+
+
+@pytest.mark.parametrize(
+    ("options", "complaint"),
+    [
+        ({"executor": "slurm"}, "--executor must be local or ray, not 'slurm'"),
+        ({"ray_address": "auto"}, "--ray-address needs --executor ray"),
+        ({"executor": "ray"}, r"needs Ray, which comes with an extra: pip install 'donegate\[ray\]'"),
+    ],
+)
+def test_an_executor_that_cannot_be_had_is_refused_before_the_run(write, tmp_path, monkeypatch, options, complaint):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    with pytest.raises(donegate.InputError, match=complaint):
+        donegate.run(write(CALC, "task"), "noop", out=tmp_path / "out", sandbox="local", **options)
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_run_on_one_machine_never_imports_ray(write, cli):
+    done = cli("run", write(CALC, "task"), "--agent=reference", "--sandbox=local", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert (done.returncode, "anyio" in imported, "ray" in imported) == (0, True, False)

@@ -1,6 +1,7 @@
 """`donegate grade`."""
 
 import sys
+from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,6 +16,7 @@ from donegate.reports.as_json import write_json
 from donegate.reports.figures import Figures
 from donegate.reports.terminal import plain
 from donegate.reports.words import percent
+from donegate.runs.executor import ExecutorName
 from donegate.runs.folder import Run, new_folder_name
 from donegate.runs.grade import Submission
 from donegate.runs.runner import Runner
@@ -41,6 +43,8 @@ def grade(
     run_id: Annotated[str | None, Parameter(alias=("--run_id", "-id"))] = None,
     report_dir: Annotated[Path | None, Parameter(alias="--report_dir")] = None,
     jobs: Annotated[int | None, Parameter(alias="--max_workers")] = None,
+    executor: ExecutorName = "local",
+    ray_address: str | None = None,
     timeout: Annotated[float | None, Parameter(alias="-t")] = None,
     json: bool = False,
     where: Annotated[SandboxSettings | None, Parameter(name="*")] = None,
@@ -64,7 +68,11 @@ def grade(
     report_dir
         Where the official run report goes. By default here with --run-id, or else in the run's folder.
     jobs
-        Patches at a time. By default one for each processor, and at most 4.
+        Patches at a time. By default one for each processor, and at most 4 without Ray.
+    executor
+        Where trials run: in this process, or on the nodes of a Ray cluster.
+    ray_address
+        HOST:PORT of the cluster's head. By default $RAY_ADDRESS, a cluster on this machine, or else a new one.
     timeout
         The official name for --check-timeout.
     json
@@ -80,7 +88,10 @@ def grade(
     if out is None:
         official = Path("logs/run_evaluation", run_id or "", swebench.as_file_name(submission.model))
         out = official if run_id else new_folder_name()
-    with Runner.open(submission.assignments(settings, out), settings, out, jobs) as runner:
+    with (
+        redirect_stdout(sys.stderr),  # Ray prints its news, and standard output is for the result
+        Runner.open(submission.assignments(settings, out), settings, out, jobs, executor, ray_address) as runner,
+    ):
         work(runner)
         report = swebench.write_reports(runner.run, submission)
         path = swebench.write_run_report(report, report_dir or out, submission.model, run_id or "run")

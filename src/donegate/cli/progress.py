@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
 
+from donegate.errors import DonegateError, InputError
 from donegate.reports import terminal, words
 from donegate.reports.as_json import write_json
 from donegate.reports.figures import Figures
@@ -38,7 +39,9 @@ def work(runner: Runner) -> None:
 
         try:
             runner.work(on_result)
-        except (KeyboardInterrupt, OSError):
+        except InputError:
+            raise
+        except (KeyboardInterrupt, OSError, DonegateError):
             again = f"Finished trials are kept. To go on, repeat the command with --out {runner.run.path}"
             console.print(terminal.plain(again))
             raise

@@ -9,6 +9,7 @@ from cyclopts import Parameter
 
 from donegate.cli.progress import conclude, work
 from donegate.errors import InputError
+from donegate.runs.executor import ExecutorName
 from donegate.runs.folder import new_folder_name
 from donegate.runs.plan import plan
 from donegate.runs.runner import Runner
@@ -23,6 +24,8 @@ def run(
     agent: str,
     out: Path | None = None,
     jobs: int | None = None,
+    executor: ExecutorName = "local",
+    ray_address: str | None = None,
     instance_ids: Annotated[tuple[str, ...], Parameter(alias="--instance_ids", consume_multiple=True)] = (),
     policy: tuple[Policy, ...] = (),
     split: str = "test",
@@ -42,7 +45,11 @@ def run(
     out
         The run's folder; by default a new one under donegate-runs. The same command again resumes it.
     jobs
-        Trials at a time. By default one for each processor, and at most 4.
+        Trials at a time. By default one for each processor, and at most 4 without Ray.
+    executor
+        Where trials run: in this process, or on the nodes of a Ray cluster.
+    ray_address
+        HOST:PORT of the cluster's head. By default $RAY_ADDRESS, a cluster on this machine, or else a new one.
     instance_ids
         Only the rows or tasks of these names.
     policy
@@ -64,6 +71,6 @@ def run(
             print(printable(f"Left out: {reason}"))
         if not (loaded := [task for task in loaded if not policy or task.policy in policy]):
             raise InputError(f"no task has the policy {' or '.join(policy)}")
-        with Runner.open(plan(loaded, agent, settings, out), settings, out, jobs) as runner:
+        with Runner.open(plan(loaded, agent, settings, out), settings, out, jobs, executor, ray_address) as runner:
             work(runner)
     return conclude(runner.run, json, {"left_out": left_out}, strict)

@@ -13,6 +13,7 @@ from donegate.sandboxes.container import Containers
 from donegate.sandboxes.limits import Limits
 from donegate.sandboxes.local import Local
 from donegate.sandboxes.protocol import Backend, Baseline, Recipe
+from donegate.tasks import SUITES
 
 
 class Baselines:
@@ -25,7 +26,7 @@ class Baselines:
 
     def __reduce__(self) -> tuple[object, ...]:
         """Another machine has programs and a cache of its own, so it begins anew."""
-        return Baselines, (self.kind, self._settings, self._hidden)
+        return _elsewhere, (self.kind, self._settings, frozenset(map(Path.resolve, self._hidden)))
 
     @cached_property
     def _backend(self) -> Backend:
@@ -48,3 +49,8 @@ class Baselines:
     async def has(self, recipe: Recipe) -> bool:
         """Whether this machine has the recipe's image, or without one the result of its setup. Fetches nothing."""
         return await self._backend.has(recipe)
+
+
+def _elsewhere(kind: str, settings: SandboxSettings, hidden: frozenset[Path]) -> Baselines:
+    """There the built-in suites, with their solutions, may be installed at another path."""
+    return Baselines(kind, settings, hidden | {SUITES})

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Literal, Protocol
 
 from donegate.errors import Outage, ProgramModelError
 from donegate.runs.assignment import Assignment
@@ -13,6 +13,8 @@ from donegate.runs.folder import write_work
 from donegate.runs.result import Result
 from donegate.runs.settings import Settings
 from donegate.runs.trial import Trial
+
+ExecutorName = Literal["local", "ray"]
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class Attempt:
     """Its outage would end every other trial too."""
     api_failed: bool = False
     """An agent program gave up on its API, which may be back after a pause."""
+    was_lost: bool = False
+    """Its worker died or broke, so it says nothing about the trial."""
 
 
 Slot = Callable[[Assignment, int, Path], Awaitable[Attempt]]

@@ -1,5 +1,6 @@
 """The run folder: `run.json`, and `TASK/TRIAL/` for each trial. A trial has ended once it has a `result.json`."""
 
+import errno
 import fcntl
 import hashlib
 import json
@@ -7,7 +8,7 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from functools import cached_property
 from importlib.metadata import version
@@ -16,7 +17,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, field_validator
 
-from donegate.errors import InputError
+from donegate.errors import DonegateError, InputError
 from donegate.files import read_text, validate, write_atomically
 from donegate.grading.changes import Changes
 from donegate.grading.patch import as_patch
@@ -107,6 +108,10 @@ class Run:
             if differences := "; ".join(run.manifest.differences(manifest)):
                 raise InputError(f"--out {path} holds a different run: {differences}. Name another folder.")
             yield run
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            raise DonegateError(f"--out {path}: {error.strerror}. Make room, and repeat the command.") from None
         finally:
             os.close(lock)
 
@@ -165,10 +170,15 @@ class Run:
         try:
             folder.mkdir(parents=True)
         except FileExistsError:
-            (folder / "result.json").unlink(missing_ok=True)  # first, so that a kill leaves no result without its files
-            shutil.rmtree(folder)
+            self.discard(task, trial)
             folder.mkdir()
         return folder
+
+    def discard(self, task: str, trial: int) -> None:
+        folder = self.folder(task, trial)
+        with suppress(OSError):
+            (folder / "result.json").unlink()  # first, so that a kill leaves no result without its files
+        shutil.rmtree(folder, ignore_errors=True)
 
     def save(self, result: Result) -> None:
         """This ends the trial, so its other files must be there."""

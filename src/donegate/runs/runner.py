@@ -4,17 +4,18 @@ import asyncio
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import anyio
 
 from donegate.agents.protocol import Agent
 from donegate.errors import InputError
 from donegate.runs.assignment import Assignment
-from donegate.runs.executor import Executor, LocalExecutor
+from donegate.runs.cluster import on_ray
+from donegate.runs.executor import Executor, ExecutorName, LocalExecutor
 from donegate.runs.folder import Manifest, Run, new_folder_name
 from donegate.runs.plan import plan
 from donegate.runs.predictions import write_predictions
@@ -25,6 +26,7 @@ from donegate.tasks import Source, load_tasks
 from donegate.tasks.model import Task
 
 _FIRST_PAUSE = 5
+_MOST_LOSSES = 3
 
 
 def run(
@@ -33,13 +35,16 @@ def run(
     *,
     out: str | os.PathLike[str] | None = None,
     jobs: int | None = None,
+    executor: ExecutorName = "local",
+    ray_address: str | None = None,
     **options: Any,
 ) -> Run:
     """`donegate run` from Python. The options are the command's, with underscores: `done_gate=True`."""
     settings, folder = Settings(**options), Path(out or new_folder_name())
     sources = [tasks] if isinstance(tasks, Task | str | os.PathLike) else tasks
     loaded = load_tasks(*sources, check_timeout=settings.check_timeout)
-    with Runner.open(plan(loaded, agent, settings, folder), settings, folder, jobs) as runner:
+    assignments = plan(loaded, agent, settings, folder)
+    with Runner.open(assignments, settings, folder, jobs, executor, ray_address) as runner:
         if _has_a_loop():  # as in a notebook; a thread can have only one
             with ThreadPoolExecutor(1) as thread:
                 thread.submit(runner.work).result()
@@ -62,14 +67,31 @@ class Runner:
     assignments: Sequence[Assignment]
     halted: bool = False
     """An outage, such as a used-up quota, would have ended every other trial too."""
+    _under_way: set[tuple[str, int]] = field(default_factory=set)
 
     @staticmethod
     @contextmanager
-    def open(assignments: Sequence[Assignment], settings: Settings, out: Path, jobs: int | None) -> "Iterator[Runner]":
+    def open(
+        assignments: Sequence[Assignment],
+        settings: Settings,
+        out: Path,
+        jobs: int | None,
+        executor: ExecutorName = "local",
+        ray_address: str | None = None,
+    ) -> "Iterator[Runner]":
         if jobs is not None and jobs < 1:
             raise InputError(f"--jobs must be 1 or more, not {jobs}")
-        with Run.begin(out, _manifest(assignments, settings)) as run:
-            yield Runner(run, settings, LocalExecutor(settings, run.manifest.agent_version, jobs), assignments)
+        if executor not in get_args(ExecutorName):
+            raise InputError(f"--executor must be {' or '.join(get_args(ExecutorName))}, not {executor!r}")
+        if ray_address is not None and executor != "ray":
+            raise InputError("--ray-address needs --executor ray")
+        manifest = _manifest(assignments, settings)
+        with ExitStack() as stack:
+            chosen: Executor = LocalExecutor(settings, manifest.agent_version, jobs)
+            if executor == "ray":
+                chosen = stack.enter_context(on_ray(ray_address, assignments, settings, manifest, jobs))
+            run = stack.enter_context(Run.begin(out, manifest))
+            yield Runner(run, settings, chosen, assignments)
             if rows := [a.name for a in assignments if a.is_row]:
                 write_predictions(run, rows)
 
@@ -81,6 +103,10 @@ class Runner:
             while isinstance(error, BaseExceptionGroup):
                 error = error.exceptions[0]
             raise error from None
+        finally:
+            # Not sooner: on a full disk, the room would let a trial be saved whose checks had none.
+            while self._under_way:
+                self.run.discard(*self._under_way.pop())
 
     @property
     def finished(self) -> int:
@@ -95,6 +121,7 @@ class Runner:
                 for number in numbers:
                     if result := await self._try(assignment, number):
                         self.run.save(result)
+                        self._under_way.remove((assignment.name, number))
                         on_result(result)
                     if self.halted:
                         return
@@ -129,14 +156,17 @@ class Runner:
 
     async def _try(self, assignment: Assignment, number: int) -> Result | None:
         """None if the run halted before the trial began."""
-        result, retries = None, 0
+        result, retries, losses = None, 0, 0
         while True:
             async with self.executor.slot(assignment) as slot:
                 if self.halted:
                     return result
+                self._under_way.add((assignment.name, number))
                 attempt = await slot(assignment, number, self.run.fresh_folder(assignment.name, number))
                 self.halted |= attempt.ends_the_run
-            result = attempt.result
+            result, losses = attempt.result, losses + attempt.was_lost
+            if attempt.was_lost and losses < _MOST_LOSSES:
+                continue
             if self.halted or not attempt.api_failed or retries == self.settings.retries:
                 return result
             await anyio.sleep(min(300, _FIRST_PAUSE * 4**retries))

@@ -1,0 +1,181 @@
+"""The executor that keeps a worker on each node of the cluster, as nodes come and go."""
+
+import logging
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import anyio
+import ray
+from anyio.abc import TaskGroup
+from ray import cloudpickle
+from ray.exceptions import RayError, RayTaskError
+
+from donegate.errors import DonegateError, InputError, SandboxError
+from donegate.runs.assignment import Assignment
+from donegate.runs.cluster.node import Node
+from donegate.runs.cluster.parcel import pack
+from donegate.runs.cluster.placement import Placement
+from donegate.runs.cluster.worker import Briefing
+from donegate.runs.executor import Attempt, LocalExecutor, Slot
+from donegate.runs.folder import Manifest, write_work
+from donegate.runs.in_sandbox import SandboxAssignment
+from donegate.runs.result import Error, Result
+from donegate.runs.settings import Settings
+from donegate.sandboxes.protocol import Recipe
+from donegate.text import printable
+from donegate.trajectory.model import Trajectory
+
+_WAITING = 256  # trials among which a free node may choose
+_SECONDS_BETWEEN_LOOKS = 1
+_SECONDS_TO_ANSWER = 10
+_SECONDS_TO_BEGIN = 180
+_SECONDS_WITHOUT_NODES = 300
+
+
+class RayExecutor:
+    def __init__(
+        self, assignments: Sequence[Assignment], settings: Settings, manifest: Manifest, jobs: int | None
+    ) -> None:
+        """Refuses what can't travel. Needs no connection yet."""
+        self._briefing = _briefing([_in_sandbox(one) for one in assignments], settings, manifest)
+        self._placement = Placement[Node](jobs)
+        self._nodes: dict[str, Node] = {}
+        """Also those whose worker is still starting."""
+        self._unfit: dict[str, str] = {}
+        self._surveys: dict[str, anyio.Event] = {}
+
+    @asynccontextmanager
+    async def working(self) -> AsyncIterator[int]:
+        try:
+            async with anyio.create_task_group() as starting:
+                await self._admit_new_nodes(starting)
+            if not self._placement.cpus:
+                why = "\n".join(self._unfit.values()) or "None has a CPU."
+                raise InputError(f"--executor ray: no node of the cluster can run these trials.\n{why}")
+            for reason in self._unfit.values():
+                _warn(reason)
+            async with anyio.create_task_group() as self._background:
+                self._background.start_soon(self._watch)
+                yield self._placement.slots + _WAITING
+                self._background.cancel_scope.cancel()
+        finally:
+            with anyio.CancelScope(shield=True):
+                async with anyio.create_task_group() as stopping:
+                    for node in self._nodes.values():
+                        stopping.start_soon(node.stop)
+
+    @asynccontextmanager
+    async def slot(self, assignment: Assignment) -> AsyncIterator[Slot]:
+        need = await self._survey(_in_sandbox(assignment))
+        async with self._placement.node_for(need) as node:
+            yield partial(self._attempt, node)
+
+    async def _attempt(self, node: Node, assignment: Assignment, number: int, folder: Path) -> Attempt:
+        try:
+            return await node.attempt(assignment, number, folder)
+        except RayError as error:
+            if not isinstance(error, RayTaskError):
+                self._dismiss(node)
+            elif not isinstance(error.cause, OSError):  # it would have ended a run on one machine too
+                raise (error.cause if isinstance(error.cause, DonegateError) else error) from None
+            lost = Error(SandboxError.cause, f"the worker on {node.name} was lost: {_reason(error)}")
+        write_work(folder, Trajectory(assignment.agent_name), None, None)
+        result = Result(task=assignment.name, trial=number, outcome="error", policy=assignment.policy, error=lost)
+        return Attempt(result, was_lost=True)
+
+    def _dismiss(self, node: Node) -> None:
+        """If its machine lives, that gets a new worker at the next look."""
+        if node in self._placement.cpus:
+            self._placement.remove(node)
+            self._background.start_soon(self._retire, node)
+
+    async def _retire(self, node: Node) -> None:
+        await node.stop()
+        del self._nodes[node.id]
+
+    async def _watch(self) -> None:
+        last_worked = anyio.current_time()
+        while anyio.current_time() < last_worked + _SECONDS_WITHOUT_NODES:
+            await anyio.sleep(_SECONDS_BETWEEN_LOOKS)
+            with suppress(RayError):
+                await self._admit_new_nodes(self._background, warn=True)
+            if self._placement.cpus:
+                last_worked = anyio.current_time()
+        raise DonegateError(f"for {_SECONDS_WITHOUT_NODES} s no node of the cluster could run trials")
+
+    async def _admit_new_nodes(self, group: TaskGroup, warn: bool = False) -> None:
+        found: list[dict[str, Any]] = await anyio.to_thread.run_sync(ray.nodes, abandon_on_cancel=True)
+        for entry in found:
+            is_new = entry["NodeID"] not in self._nodes and entry["NodeID"] not in self._unfit
+            if is_new and entry["Alive"] and (cpus := entry["Resources"].get("CPU")):
+                node = self._nodes[entry["NodeID"]] = Node(entry["NodeID"], entry["NodeManagerHostname"])
+                group.start_soon(self._admit, node, cpus, warn)
+
+    async def _admit(self, node: Node, cpus: float, warn: bool) -> None:
+        try:
+            with anyio.fail_after(_SECONDS_TO_BEGIN):
+                await node.begin(self._briefing)
+        except (RayError, InputError, TimeoutError) as error:
+            self._unfit[node.id] = f"Node {node.name} is left out: {_reason(error)}"
+            if warn:
+                _warn(self._unfit[node.id])
+            await self._retire(node)
+        else:
+            self._placement.add(node, cpus)
+
+    async def _survey(self, assignment: SandboxAssignment) -> str:
+        """Name the image or setup that the trial needs. The first trial with it asks which nodes have it."""
+        recipe = assignment.task.recipe
+        need = recipe.image or recipe.digest
+        if need in self._surveys:
+            await self._surveys[need].wait()
+        elif (recipe.image or recipe.setup) and len(self._placement.cpus) > 1:
+            self._surveys[need] = anyio.Event()
+            question = pack((assignment.baselines, Recipe(image=recipe.image) if recipe.image else recipe))
+            with anyio.move_on_after(_SECONDS_TO_ANSWER):
+                async with anyio.create_task_group() as group:
+                    for node in self._placement.cpus:
+                        group.start_soon(self._ask, node, need, question)
+            self._surveys[need].set()
+        return need
+
+    async def _ask(self, node: Node, need: str, question: bytes) -> None:
+        with suppress(RayError):
+            if await node.has(question):
+                self._placement.note(node, need)
+
+
+def _in_sandbox(assignment: Assignment) -> SandboxAssignment:
+    assert isinstance(assignment, SandboxAssignment), "desktop commands have no --executor"
+    return assignment
+
+
+def _briefing(assignments: Sequence[SandboxAssignment], settings: Settings, manifest: Manifest) -> bytes:
+    for assignment in assignments:
+        try:
+            sample = pack(assignment)
+        except Exception as error:  # whatever the user's own objects raise
+            what = f"{assignment.name}, or its agent, can't be sent to another machine"
+            raise InputError(f"--executor ray: {what}: {error}") from None
+    briefing = Briefing(
+        LocalExecutor(settings, manifest.agent_version),
+        {one.baselines.kind: one.baselines for one in assignments},
+        frozenset(path for one in assignments for path in (*one.access.folders, *one.access.in_images.values())),
+        manifest.program,
+        sample,
+    )
+    return bytes(cloudpickle.dumps(briefing))
+
+
+def _reason(error: BaseException) -> str:
+    """Ray's messages begin with ids and tracebacks, and end with the cause."""
+    if isinstance(error, RayTaskError):
+        return printable(str(error.cause))
+    return printable(str(error).strip().rpartition("\n")[2]) or "it gave no answer"
+
+
+def _warn(message: str) -> None:
+    logging.getLogger("donegate").warning(message)
