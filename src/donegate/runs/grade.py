@@ -1,7 +1,7 @@
 """Grade finished patches: pair each prediction with its row."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ from donegate.runs.settings import Settings
 from donegate.sandboxes.protocol import Recipe
 from donegate.tasks import rows
 from donegate.tasks.datasets import Placed, read_rows
+from donegate.tasks.model import Task
 from donegate.text import some_of
 
 
@@ -61,18 +62,27 @@ class Submission:
         )
 
     def assignments(self, settings: Settings, out: Path) -> list[SandboxAssignment]:
-        pairs = []
+        patches = []
         for name, patch in self.patches.items():
             place, row = self.rows[name]
-            task = rows.load(row, place, Path(self.dataset), settings.check_timeout)
-            applying = task.solution if patch is None else patch.strip() and apply_patch(patch)
-            task = replace(task, recipe=_for_grading(task.recipe), digest=digest({}, task.digest, applying))
-            pairs.append((task, PatchAgent(applying or "")))
-        empty = UnusableWork("the patch is empty", "empty_patch")
-        return [
-            assignment if agent.applying else replace(assignment, forfeit=empty)
-            for assignment, (_, agent) in zip(assign(pairs, self.model, settings, out), pairs, strict=True)
-        ]
+            patches.append((rows.load(row, place, Path(self.dataset), settings.check_timeout), patch))
+        return assign_patches(patches, self.model, settings, out)
+
+
+def assign_patches(
+    patches: Iterable[tuple[Task, str | None]], model: str, settings: Settings, out: Path
+) -> list[SandboxAssignment]:
+    """None stands for the task's own solution."""
+    pairs = []
+    for task, patch in patches:
+        applying = task.solution if patch is None else patch.strip() and apply_patch(patch)
+        task = replace(task, recipe=_for_grading(task.recipe), digest=digest({}, task.digest, applying))
+        pairs.append((task, PatchAgent(applying or "")))
+    empty = UnusableWork("the patch is empty", "empty_patch")
+    return [
+        assignment if agent.applying else replace(assignment, forfeit=empty)
+        for assignment, (_, agent) in zip(assign(pairs, model, settings, out), pairs, strict=True)
+    ]
 
 
 def _for_grading(recipe: Recipe) -> Recipe:

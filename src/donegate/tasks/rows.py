@@ -16,7 +16,7 @@ from donegate.grading.changes import Changes, digest
 from donegate.grading.diffs import changed_paths
 from donegate.grading.logs import read_log
 from donegate.grading.report import has_results, parse_eval_output
-from donegate.grading.repository import apply_patch
+from donegate.grading.repository import apply_patch, makes_the_bug, setup_of
 from donegate.grading.rows import Row
 from donegate.grading.script import make_eval_script
 from donegate.grading.tampering import Protection, dependency_findings
@@ -114,11 +114,7 @@ def load(metadata: dict[str, Any], place: str, source: Path, check_timeout: floa
         row = Row.from_metadata(metadata)
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
-    setup, image = keys.setup or None, keys.image or (None if keys.setup else _official_image(keys))
-    # SWE-smith's patch makes the bug, in an image of the sound code. A new history keeps it out of sight.
-    makes_the_bug = "image_name" in metadata and "test_patch" not in metadata and bool(row.patch)
-    if makes_the_bug and not setup:
-        setup = f"(\nset +e\n{apply_patch(row.patch)})\nrm -rf .git"
+    setup, image = setup_of(metadata) or None, keys.image or (None if keys.setup else _official_image(keys))
     exports = "\n".join(re.findall(r"^export \w+=.*$", row.recipe.build, re.MULTILINE))
     profile = f"{_ACTIVATE if image else ''}{OWN_PROGRAMS}{exports}"
     return Task(
@@ -132,7 +128,7 @@ def load(metadata: dict[str, Any], place: str, source: Path, check_timeout: floa
         check_timeout=timeout,
         project=Project(commands=(row.recipe.command,)),
         is_row=True,
-        solution=row.patch and apply_patch(row.patch, reverse=makes_the_bug),
+        solution=row.patch and apply_patch(row.patch, reverse=makes_the_bug(metadata)),
     )
 
 
