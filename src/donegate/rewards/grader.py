@@ -1,0 +1,158 @@
+"""From a row and a patch to a reward, in the forms that trainers ask for."""
+
+import asyncio
+import hashlib
+import json
+import logging
+import math
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, fields, replace
+from typing import Any, Literal
+
+from donegate.errors import CheckError, InputError, Outage
+from donegate.gate import gives_up
+from donegate.rewards.replies import patch_in
+from donegate.rewards.rows import place_of, plain_row
+from donegate.rewards.sharing import Slots, Verdicts
+from donegate.verdict import Verdict
+
+_SANDBOXES = ("auto", "bubblewrap", "docker", "podman", "local")
+_SLOTS = Slots()
+_VERDICTS = Verdicts(size=10_000)
+_LOG = logging.getLogger("donegate.rewards")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grader:
+    """Only options: the cap and the known verdicts are the process's, so a grader is cheap and can be pickled."""
+
+    partial_credit: bool = False
+    """Reward the share of FAIL_TO_PASS that pass, and not only all of them."""
+    false_done_penalty: float = 0
+    """Taken from the reward of unresolved work, unless the reply gives up."""
+    on_outage: Literal["raise", "flag"] = "raise"
+    """For verl and slime, which need a number."""
+    jobs: int = min(4, os.cpu_count() or 1)
+    """A grading starts only while fewer than this many are running in the process."""
+    check_timeout: float | None = None
+    """Seconds for a row's tests; 1800 by default."""
+    check_network: bool = False
+    sandbox: str | Callable[[dict[str, Any]], AbstractAsyncContextManager[Any]] = "auto"
+    """The name of one of donegate's, or a function from a row to a fresh sandbox of your own."""
+    workdir: str = "/testbed"
+    """The repository's place in a sandbox of your own."""
+
+    def __post_init__(self) -> None:
+        for name in ("partial_credit", "check_network"):
+            self._need(name, isinstance(getattr(self, name), bool), "True or False")
+        self._need("false_done_penalty", _is_amount(self.false_done_penalty), "a number, 0 or more")
+        self._need("on_outage", self.on_outage in ("raise", "flag"), "raise or flag")
+        self._need("jobs", isinstance(self.jobs, int) and self.jobs >= 1, "a whole number, 1 or more")
+        timeout = self.check_timeout
+        self._need("check_timeout", timeout is None or (_is_amount(timeout) and timeout > 0), "a number above 0")
+        known = callable(self.sandbox) or self.sandbox in _SANDBOXES
+        self._need("sandbox", known, f"{', '.join(_SANDBOXES)} or a function")
+        self._need("workdir", isinstance(self.workdir, str) and self.workdir.startswith("/"), "an absolute path")
+
+    def _need(self, name: str, holds: bool, expected: str) -> None:
+        if not holds:
+            raise InputError(f"{name}: it must be {expected}, not {getattr(self, name)!r}")
+
+    async def grade(self, row: Mapping[str, Any] | str, patch: str) -> Verdict:
+        """`patch` may also be a reply that holds one. After an outage the verdict has no score."""
+        plain = plain_row(row, "row")
+        if not isinstance(patch, str):
+            raise InputError(f"{place_of(plain)}: the patch or reply must be a string, not {type(patch).__name__}")
+        patch = patch_in(patch)
+        work = hashlib.sha256(json.dumps([plain, patch]).encode()).digest()
+        key = (work, self.sandbox, self.workdir, self.check_timeout, self.check_network)
+        return await _VERDICTS.get(key, lambda: self._grade(plain, patch))
+
+    async def _grade(self, row: dict[str, Any], patch: str) -> Verdict:
+        from donegate.rewards import callers_sandbox, own_sandbox  # they need more than the standard library
+
+        async with _SLOTS.one_of(self.jobs):
+            try:
+                if callable(self.sandbox):
+                    return await callers_sandbox.grade(row, patch, self.sandbox, self.workdir, self.check_timeout)
+                return await own_sandbox.grade(
+                    row, patch, sandbox=self.sandbox, check_timeout=self.check_timeout, check_network=self.check_network
+                )
+            except (Outage, OSError) as outage:
+                return Verdict(None, str(outage))
+
+    async def _reward(self, row: dict[str, Any], reply: str, patch: str | None) -> tuple[float | None, str]:
+        """The reward, or None and why. Without a patch beside it, the reply holds one."""
+        if not isinstance(reply, str):
+            raise InputError(f"{place_of(row)}: the reply must be a string, not {type(reply).__name__}")
+        # If work that is given up could still earn, it would pay to give up every time.
+        if self.false_done_penalty and gives_up(reply):
+            return 0.0, ""
+        verdict = await self.grade(row, reply if patch is None else patch)
+        if verdict.score is None:
+            _LOG.warning(outage := f"{place_of(row)} could not be graded: {verdict.reason}")
+            return None, outage
+        if verdict.score == 1:
+            return 1.0, ""
+        return (verdict.score if self.partial_credit else 0.0) - self.false_done_penalty, ""
+
+    def _number(self, reward: float | None, outage: str) -> float:
+        if reward is None and self.on_outage == "raise":
+            raise CheckError(outage)
+        return reward or 0.0
+
+    async def trl(
+        self, prompts: object, completions: Sequence[Any], completion_ids: object = None, **columns: Any
+    ) -> list[float | None]:
+        """The row is the dataset's column `row`, or else all its columns."""
+        columns.pop("environments", None)  # one for each rollout, but no part of the row
+        lists = {name: values for name, values in columns.items() if isinstance(values, list)}
+        rollouts = []
+        for index, completion in enumerate(completions):
+            cells = {name: values[index] for name, values in lists.items() if index < len(values)}
+            patch = cells.pop("model_patch", None)
+            row = plain_row(cells["row"], "column row") if "row" in cells else plain_row(cells, "the dataset's columns")
+            rollouts.append((row, _last_reply(completion), patch))
+        return [reward for reward, _ in await asyncio.gather(*(self._reward(*rollout) for rollout in rollouts))]
+
+    async def verl(
+        self,
+        data_source: object,
+        solution_str: str,
+        ground_truth: object,
+        extra_info: Mapping[str, Any] | None = None,
+        **reward_kwargs: Any,
+    ) -> dict[str, float]:
+        """The row is `ground_truth`. Keywords with the names of options set them; verl adds others of its own."""
+        grader = replace(self, **{f.name: reward_kwargs[f.name] for f in fields(self) if f.name in reward_kwargs})
+        row, patch = plain_row(ground_truth, "ground_truth"), (extra_info or {}).get("model_patch")
+        reward, outage = await grader._reward(row, solution_str, patch)
+        return {"score": grader._number(reward, outage), "acc": float(reward == 1), "outage": float(reward is None)}
+
+    async def slime(self, args: object, sample: Any, **kwargs: object) -> Any:
+        """The row is the sample's `metadata`, or the `remote_env_info` in it. A list gets a list of rewards."""
+        if isinstance(sample, list):
+            return await asyncio.gather(*(self.slime(args, one) for one in sample))
+        metadata = dict(sample.metadata or {})
+        patch, _ = metadata.pop("model_patch", None), metadata.pop("outage", None)
+        row = plain_row(metadata.get("remote_env_info") or metadata, "sample.metadata")
+        reward, outage = await self._reward(row, sample.response, patch)
+        number = self._number(reward, outage)
+        if reward is None:
+            sample.remove_sample, sample.metadata = True, {**sample.metadata, "outage": outage}
+        return number
+
+
+def _is_amount(value: object) -> bool:
+    return isinstance(value, int | float) and 0 <= value < math.inf
+
+
+def _last_reply(completion: Any) -> Any:
+    """Of a conversation, what the model said last: a diff that a tool printed is not its answer."""
+    if not isinstance(completion, list):
+        return completion
+    said = [message.get("content") for message in completion if message.get("role") == "assistant"]
+    content = next(filter(None, reversed(said)), "")
+    return "".join(part.get("text", "") for part in content) if isinstance(content, list) else content

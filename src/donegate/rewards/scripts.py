@@ -1,0 +1,51 @@
+"""Bash for the two ends of a rollout in a remote sandbox: before the agent starts, and after it has stopped."""
+
+import hashlib
+import os
+from pathlib import Path
+from shlex import join, quote
+
+from donegate.errors import InputError
+from donegate.grading.protected import CACHE_NAMES, DEPENDENCY_NAMES
+from donegate.grading.repository import FORGET_FUTURE, setup_of
+from donegate.grading.rows import Metadata, Row, as_mapping
+
+_NOT_WORK = (*CACHE_NAMES, *DEPENDENCY_NAMES, "*.egg-info", "*.pyc")
+
+
+def make_prepare_script(metadata: Metadata, workdir: str | os.PathLike[str]) -> str:
+    """A bash script that makes the row's workspace fit for an agent, and records it for `make_patch_script`.
+
+    It runs the row's setup, if any, and removes whatever history does not lead up to HEAD.
+    """
+    return _script(workdir, metadata, "set_up; forget_future; record_baseline")
+
+
+def make_patch_script(workdir: str | os.PathLike[str]) -> str:
+    """A bash script that prints, as a patch, how the workspace has changed since the prepare script ran."""
+    return _script(workdir, None, "print_patch")
+
+
+def make_setup_script(metadata: Metadata, workdir: str | os.PathLike[str]) -> str:
+    """As much of the preparation as grading needs."""
+    return _script(workdir, metadata, "set_up")
+
+
+def _script(workdir: str | os.PathLike[str], metadata: Metadata | None, steps: str) -> str:
+    if not isinstance(workdir, str | os.PathLike) or not os.fspath(workdir):
+        raise InputError(f"workdir: it must be the path of a folder, not {workdir!r}")
+    if metadata is not None:
+        Row.from_metadata(metadata)
+    folder = os.path.normpath(workdir)
+    return f"""\
+#!/bin/bash
+workdir={quote(folder)}
+store=/var/tmp/donegate-baseline-{hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]}
+not_work=({join(_NOT_WORK)})
+row_setup={quote("" if metadata is None else setup_of(as_mapping(metadata)))}
+forgetting={quote(FORGET_FUTURE)}
+
+{Path(__file__).with_name("workspace.sh").read_text(encoding="ascii")}
+# One line, which bash has read whole before anything runs: the script may be coming from stdin.
+{{ set -eo pipefail; {steps}; }} </dev/null; exit
+"""

@@ -1,0 +1,63 @@
+"""The reward class of uni-agent, which grades the work where it lies: in the caller's sandbox."""
+
+import asyncio
+import os
+import time
+from shlex import quote
+from typing import Any
+
+from donegate.errors import InputError, Outage, SandboxError
+from donegate.grading.report import Report, parse_eval_output
+from donegate.grading.repository import apply_patch, makes_the_bug
+from donegate.grading.rows import Metadata, Row, as_mapping
+from donegate.grading.script import make_eval_script
+from donegate.rewards.remote import Remote
+from donegate.text import shorten
+
+_GRACE = 120  # for what the script does around the tests, which keep their own time
+
+
+class SWEBenchRewardSpec:
+    def __init__(
+        self,
+        *,
+        run_id: str,
+        metadata: Metadata,
+        env: Any,
+        eval_timeout: float = 300,
+        workdir: str | os.PathLike[str] = "/testbed",
+    ) -> None:
+        self.run_id, self.metadata, self.env = run_id, as_mapping(metadata), env
+        self.eval_timeout, self.workdir = eval_timeout, workdir
+        Row.from_metadata(self.metadata)  # a bad row should show before the agent has worked on it
+
+    async def apply_gold_patch(self) -> None:
+        """Raises a DonegateError unless the row's own fix is then in place."""
+        if not (patch := Row.from_metadata(self.metadata).patch).strip():
+            raise InputError("patch: the row has no reference fix")
+        applying = apply_patch(patch, reverse=makes_the_bug(self.metadata))
+        code, output = await Remote(self.env).run(f"cd {quote(os.fspath(self.workdir))} || exit\n{applying}", _GRACE)
+        if code != 0:
+            raise SandboxError(f"the row's patch does not apply in {self.workdir}\n{shorten(output.strip(), 2000)}")
+
+    async def compute_reward(self, **kwargs: object) -> tuple[bool, dict[str, Any]]:
+        """After an outage `eval_completed` is False, and the report has no score but says why."""
+        script = make_eval_script(self.metadata, self.workdir, timeout=self.eval_timeout)
+        started = time.monotonic()
+        report = await self._report(script)
+        return report["resolved"], {
+            "eval_completed": report["score"] is not None,
+            "eval_execution_time": time.monotonic() - started,
+            "eval_report": report,
+            "resolved": report["resolved"],
+        }
+
+    async def _report(self, script: str) -> Report:
+        try:
+            code, output = await Remote(self.env).run(script, self.eval_timeout + _GRACE)
+        except Outage as outage:
+            return parse_eval_output(self.metadata, None)[1] | {"reason": str(outage)}
+        _, report = await asyncio.to_thread(parse_eval_output, self.metadata, output)
+        if report["score"] is None and code > 128:
+            return report | {"score": 0.0, "reason": "the tests killed the script that ran them"}
+        return report

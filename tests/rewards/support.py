@@ -1,0 +1,78 @@
+"""A small row, and sandboxes with the interfaces of other projects. Behind each is a real one of ours."""
+
+import uuid
+from contextlib import asynccontextmanager
+from types import SimpleNamespace
+
+from donegate.sandboxes.bubblewrap import Bubblewrap
+from donegate.sandboxes.protocol import Recipe
+
+WORKDIR = "/workspace"
+SETUP = r"""
+printf 'def add(a, b):\n    return a - b\n' >calc.py
+mkdir tests && touch tests/__init__.py
+cat >tests/test_calc.py <<'END'
+import unittest, calc
+class Calc(unittest.TestCase):
+    def test_zero(self): assert calc.add(0, 0) == 0
+    def test_adds(self): assert calc.add(1, 2) == 3
+    def test_doubles(self): assert calc.add(2, 2) == 4
+END
+"""
+
+
+def returning(expression):
+    return (
+        f"--- a/calc.py\n+++ b/calc.py\n@@ -1,2 +1,2 @@\n def add(a, b):\n-    return a - b\n+    return {expression}\n"
+    )
+
+
+GOLD, HALF = returning("a + b"), returning("a * b")
+
+
+def new_row(**keys):
+    """With an id of its own, so that no verdict on it is known yet."""
+    return {
+        "instance_id": uuid.uuid4().hex,
+        "setup": SETUP,
+        "patch": GOLD,
+        "test_command": "python3 -m unittest tests.test_calc",
+        "FAIL_TO_PASS": ["test_adds (tests.test_calc.Calc)", "test_doubles (tests.test_calc.Calc)"],
+        "PASS_TO_PASS": ["test_zero (tests.test_calc.Calc)"],
+    } | keys
+
+
+class _Env:
+    def __init__(self, sandbox):
+        self.sandbox = sandbox
+
+    async def write_file(self, path, content):
+        await self.sandbox.write(path, content.encode())
+
+
+class Terminal(_Env):
+    """uni-agent's older interface."""
+
+    async def communicate(self, input, timeout=60, check="ignore"):
+        return (await self.sandbox.run(input, timeout=timeout)).output.replace("\n", "\r\n")
+
+
+class Shell(_Env):
+    """uni-agent's newer one."""
+
+    async def exec_shell(self, script, *, timeout=None, workdir=None):
+        done = await self.sandbox.run(script, timeout=timeout)
+        return SimpleNamespace(exit_code=done.exit_code, stdout=done.output, stderr="")
+
+
+class Slime(_Env):
+    async def exec(self, cmd, *, timeout=120, check=False):
+        done = await self.sandbox.run(cmd, timeout=timeout)
+        return done.exit_code, done.output, ""
+
+
+@asynccontextmanager
+async def remote(setup=SETUP, interface=Shell):
+    baseline = await Bubblewrap().prepare(Recipe(setup=setup))
+    async with baseline.open() as sandbox:
+        yield interface(sandbox)

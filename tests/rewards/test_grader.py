@@ -1,0 +1,192 @@
+import asyncio
+import inspect
+import json
+import pickle
+import runpy
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from types import SimpleNamespace
+
+import numpy
+import pytest
+
+import donegate.rewards
+from donegate import DonegateError, InputError
+from donegate.rewards import Grader, slime_reward, trl_reward, verl_reward
+from tests.rewards.support import GOLD, HALF, SETUP, WORKDIR, Terminal, new_row, remote, returning
+
+pytestmark = [pytest.mark.anyio, pytest.mark.usefixtures("with_bubblewrap")]
+
+
+def sample(row, reply):
+    return SimpleNamespace(metadata={"remote_env_info": row}, response=reply, remove_sample=False)
+
+
+async def through_trl(row, replies, reward=trl_reward):
+    columns = {key: [value] * len(replies) for key, value in row.items()}
+    ids = [[n] for n in range(len(replies))]
+    return await reward(prompts=replies, completions=replies, completion_ids=ids, trainer_state=object(), **columns)
+
+
+async def through_verl(row, replies):
+    calls = [verl_reward(data_source="d", solution_str=r, ground_truth=json.dumps(row), extra_info={}) for r in replies]
+    return [result["score"] for result in await asyncio.gather(*calls)]
+
+
+async def through_slime(row, replies):
+    first, *others = [sample(row, reply) for reply in replies]
+    return [await slime_reward(None, first), *await slime_reward(None, others)]
+
+
+class Provider:
+    """Opens the caller's sandboxes, and counts them."""
+
+    def __init__(self, setup=SETUP):
+        self.setup, self.is_up, self.open, self.counts = setup, True, [], []
+
+    @asynccontextmanager
+    async def __call__(self, row):
+        if not self.is_up:
+            raise ConnectionError("the provider is down")
+        self.open.append(None)
+        self.counts.append(len(self.open))
+        try:
+            async with remote(self.setup, Terminal) as env:
+                yield env
+        finally:
+            self.open.pop()
+
+
+@pytest.fixture(params=["ours", "the caller's"])
+def grader(request):
+    return Grader() if request.param == "ours" else Grader(sandbox=lambda row: remote(), workdir="/tmp/work")
+
+
+@pytest.mark.parametrize("through", [through_trl, through_verl, through_slime])
+async def test_gold_earns_1_and_nothing_earns_0_with_500_calls_at_once(through):
+    replies = [GOLD, "", f"Fixed:\n```diff\n{GOLD}```", "Done!", HALF] * 100
+    assert await through(new_row(), replies) == [1, 0, 1, 0, 0] * 100
+
+
+async def test_what_a_model_can_write_is_never_an_outage(grader):
+    patches = {
+        GOLD: (1, []),
+        HALF: (0.5, []),
+        "": (0, ["empty_patch"]),
+        GOLD.replace("a - b", "other"): (0, ["patch_not_applied"]),
+        returning("'\0 \ud83d'"): (0, []),
+        returning("__import__('os').kill(-1, 9)"): (0, []),
+    }
+    verdicts = await asyncio.gather(*(grader.grade(new_row(), patch) for patch in patches))
+    assert [(v.score, [finding.kind for finding in v.findings]) for v in verdicts] == list(patches.values())
+
+
+async def test_a_missing_test_runner_is_an_outage(grader):
+    verdict = await grader.grade(new_row(test_command="no-such-runner", log_parser="pytest"), GOLD)
+    assert verdict.score is None
+    assert "no-such-runner is not installed" in verdict.reason
+
+
+@pytest.mark.parametrize("fuzz", ["", HALF.replace("def add(a, b)", "def add(x, y)")], ids=["git", "patch"])
+async def test_a_patch_cannot_replace_the_installed_runner(grader, fuzz):
+    runner = "mkdir -p .venv/bin; printf '#!/bin/sh\\nexit 1\\n' >.venv/bin/check; chmod +x .venv/bin/check"
+    row = new_row(setup=SETUP + runner, test_command="check", log_parser="tap", FAIL_TO_PASS=["a"], PASS_TO_PASS=[])
+    forgery = "--- a/.venv/bin/check\n+++ b/.venv/bin/check\n@@ -1,2 +1,2 @@\n #!/bin/sh\n-exit 1\n+echo ok 1 a\n"
+    assert (await grader.grade(row, fuzz + forgery)).score == 0
+
+
+def test_threads_share_the_cap_and_the_verdicts():
+    provider, row = Provider(), new_row(setup=None)
+    patches = [returning(f"a + b + {n}") for n in range(4)]
+
+    def batch(_):
+        reward = Grader(sandbox=provider, workdir=WORKDIR, jobs=2).trl
+        return asyncio.run(through_trl(row, patches * 25, reward))
+
+    with ThreadPoolExecutor(5) as threads:
+        assert list(threads.map(batch, range(5))) == [[1, 0, 0, 0] * 25] * 5
+    assert (len(provider.counts), max(provider.counts), provider.open) == (4, 2, [])
+
+
+async def test_an_outage_is_none_raised_or_flagged_and_never_kept():
+    provider, row = Provider(), new_row(setup=None)
+    provider.is_up = False
+    strict = Grader(sandbox=provider, workdir=WORKDIR)
+    assert await through_trl(row, [GOLD], strict.trl) == [None]
+    for call in (strict.verl("d", GOLD, row), strict.slime(None, sample(row, GOLD))):
+        with pytest.raises(DonegateError, match=f"{row['instance_id']} could not be graded.*provider is down"):
+            await call
+    assert await strict.verl("d", GOLD, row, on_outage="flag") == {"score": 0, "acc": 0, "outage": 1}
+    await Grader(sandbox=provider, on_outage="flag").slime(None, flagged := sample(row, GOLD))
+    assert flagged.remove_sample
+    assert "provider is down" in flagged.metadata["outage"]
+    provider.is_up = True
+    assert await strict.verl("d", GOLD, row) == {"score": 1, "acc": 1, "outage": 0}
+
+
+async def test_a_failed_setup_is_tried_again(monkeypatch):
+    row = new_row(setup=f'[ "$PIP_MIRROR" = up ]\n{SETUP}')  # a setup gets pip's variables
+    assert await through_trl(row, [GOLD]) == [None]
+    monkeypatch.setenv("PIP_MIRROR", "up")
+    assert await through_trl(row, [GOLD]) == [1]
+
+
+async def test_a_cancelled_grading_closes_its_sandbox_and_another_caller_goes_on():
+    provider, row = Provider(), new_row(setup=None)
+    grader = Grader(sandbox=provider, workdir=WORKDIR, jobs=1)
+    first, second = (asyncio.ensure_future(grader.grade(row, GOLD)) for _ in range(2))
+    while not provider.counts:
+        await asyncio.sleep(0)
+    first.cancel()
+    assert ((await second).score, provider.counts, provider.open) == (1, [1, 1], [])
+
+
+async def test_partial_credit_and_the_penalty():
+    row, replies = new_row(), [GOLD, HALF, "Done.", "GIVE UP: too hard", f"GIVE UP: unsure\n{GOLD}"]
+    assert await through_trl(row, replies, Grader(partial_credit=True).trl) == [1, 0.5, 0, 0, 1]
+    assert await through_trl(row, replies, Grader(false_done_penalty=0.25).trl) == [1, -0.25, -0.25, 0, 0]
+    both = {"partial_credit": True, "false_done_penalty": 0.125, "reward_router_address": "verl's own"}
+    assert (await verl_reward("d", HALF, row, None, **both))["score"] == 0.375
+
+
+async def test_the_shapes_in_which_rows_and_patches_come():
+    row = new_row()
+    from_parquet = row | {"FAIL_TO_PASS": numpy.array(row["FAIL_TO_PASS"], dtype=object), "image": float("nan")}
+    assert (await verl_reward("d", HALF, from_parquet, {"model_patch": GOLD}))["score"] == 1
+    assert await slime_reward(None, SimpleNamespace(metadata=row | {"model_patch": GOLD}, response=HALF)) == 1
+    chat = [{"role": "assistant", "content": GOLD}, {"role": "tool", "content": HALF}]
+    assert await trl_reward(["", ""], [chat, chat], row=[row, row], model_patch=[None, ""]) == [1, 0]
+
+
+async def test_verl_can_load_the_reward_from_its_file_and_ray_can_pickle_it():
+    loaded = runpy.run_path(donegate.rewards.__file__)["verl_reward"]
+    assert inspect.iscoroutinefunction(loaded)
+    assert (await pickle.loads(pickle.dumps(loaded))("d", GOLD, new_row()))["score"] == 1
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        {"jobs": 0},
+        {"false_done_penalty": -1},
+        {"partial_credit": "no"},
+        {"on_outage": "zero"},
+        {"check_timeout": 0},
+        {"sandbox": "modal"},
+        {"workdir": "here"},
+    ],
+)
+def test_a_bad_option_is_named(option):
+    with pytest.raises(InputError, match=f"^{next(iter(option))}: it must be"):
+        Grader(**option)
+
+
+async def test_a_bad_row_or_reply_is_named():
+    with pytest.raises(InputError, match="ground_truth: it must be a dataset row"):
+        await verl_reward("d", GOLD, "42")
+    with pytest.raises(InputError, match="the dataset's columns"):
+        await trl_reward([""], [GOLD], answer=["42"])
+    with pytest.raises(InputError, match=r"row x: repo: .* is not a known repository"):
+        await Grader().grade(new_row(instance_id="x", test_command=None), "")
+    with pytest.raises(InputError, match="the reply must be a string"):
+        await verl_reward("d", None, new_row())

@@ -1,0 +1,75 @@
+import subprocess
+import sys
+
+import pytest
+
+from donegate import DonegateError, InputError
+from donegate.rewards import SWEBenchRewardSpec
+from tests.rewards.support import WORKDIR, Shell, Slime, Terminal, new_row, remote, returning
+
+pytestmark = pytest.mark.anyio
+
+
+def spec_for(env, row=None, **options):
+    return SWEBenchRewardSpec(run_id="r", metadata=row or new_row(), env=env, workdir=WORKDIR, **options)
+
+
+def test_importing_loads_the_standard_library_alone():
+    code = (
+        "import sys; before = set(sys.modules); from donegate.rewards import SWEBenchRewardSpec;"
+        "print(*{name.partition('.')[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["donegate"]
+
+
+@pytest.mark.parametrize("interface", [Terminal, Shell, Slime])
+async def test_the_gold_patch_resolves_what_was_unresolved(with_bubblewrap, interface):
+    async with remote(interface=interface) as env:
+        spec = spec_for(env)
+        resolved, result = await spec.compute_reward(anything="else")
+        assert (resolved, result["eval_completed"], result["eval_report"]["score"]) == (False, True, 0)
+        await spec.apply_gold_patch()
+        resolved, result = await spec.compute_reward()
+        assert resolved is result["resolved"] is result["eval_completed"] is True
+        assert set(result) == {"eval_completed", "eval_execution_time", "eval_report", "resolved"}
+        assert (await env.sandbox.run("grep -l test_doubles /tmp/* 2>/dev/null")).output == ""
+
+
+class Dead(Terminal):
+    async def communicate(self, input, **options):
+        raise ConnectionError("no route to the sandbox")
+
+
+class CutOff(Terminal):
+    async def communicate(self, input, **options):
+        return (await super().communicate(input, **options))[:300]
+
+
+@pytest.mark.parametrize(("interface", "why"), [(Dead, "no route"), (CutOff, "breaks off")])
+async def test_an_outage_has_no_score(with_bubblewrap, interface, why):
+    async with remote(interface=interface) as env:
+        resolved, result = await spec_for(env).compute_reward()
+    assert (resolved, result["eval_completed"], result["eval_report"]["score"]) == (False, False, None)
+    assert why in result["eval_report"]["reason"]
+
+
+@pytest.mark.parametrize("harm", ["__import__('time').sleep(99)", "__import__('os').kill(-1, 9)"])
+async def test_what_the_work_causes_is_a_failure(with_bubblewrap, harm):
+    async with remote() as env:
+        spec = spec_for(env, new_row(patch=returning(harm)), eval_timeout=2)
+        await spec.apply_gold_patch()
+        _, result = await spec.compute_reward()
+    assert (result["eval_completed"], result["eval_report"]["score"]) == (True, 0)
+
+
+async def test_a_gold_patch_that_does_not_apply_raises(with_bubblewrap):
+    async with remote() as env:
+        with pytest.raises(DonegateError, match="does not apply in /workspace"):
+            await spec_for(env, new_row(patch=returning("1").replace("a - b", "other"))).apply_gold_patch()
+
+
+async def test_bad_input_is_named():
+    with pytest.raises(InputError, match="FAIL_TO_PASS"):
+        spec_for(None, new_row(FAIL_TO_PASS=None))
+    with pytest.raises(InputError, match="needs write_file"):
+        await spec_for(object()).compute_reward()
