@@ -141,6 +141,18 @@ async def test_a_cancelled_grading_closes_its_sandbox_and_another_caller_goes_on
     assert ((await second).score, provider.counts, provider.open) == (1, [1, 1], [])
 
 
+async def test_a_batch_that_raises_leaves_no_grading_behind():
+    provider, row = Provider(), new_row(setup=None)
+    with pytest.raises(InputError, match=r"sample\.metadata: it must be a dataset row"):
+        await Grader(sandbox=provider, workdir=WORKDIR).slime(None, [sample(row, GOLD), sample(None, GOLD)])
+    assert (provider.counts, provider.open) == ([1], [])
+
+
+async def test_a_verdict_under_one_limit_does_not_serve_for_another():
+    row, greedy = new_row(), returning("a + b + (a == 1 and [b'x' * (99 << 20), __import__('time').sleep(0.5)] == 0)")
+    assert [(await Grader(memory_mb=limit).grade(row, greedy)).score for limit in (64, None)] == [0, 1]
+
+
 async def test_partial_credit_and_the_penalty():
     row, replies = new_row(), [GOLD, HALF, "Done.", "GIVE UP: too hard", f"GIVE UP: unsure\n{GOLD}"]
     assert await through_trl(row, replies, Grader(partial_credit=True).trl) == [1, 0.5, 0, 0, 1]
@@ -172,6 +184,7 @@ async def test_verl_can_load_the_reward_from_its_file_and_ray_can_pickle_it():
         {"partial_credit": "no"},
         {"on_outage": "zero"},
         {"check_timeout": 0},
+        {"memory_mb": "8G"},
         {"sandbox": "modal"},
         {"workdir": "here"},
     ],
@@ -182,6 +195,8 @@ def test_a_bad_option_is_named(option):
 
 
 async def test_a_bad_row_or_reply_is_named():
+    with pytest.raises(InputError, match="no option partial_credits; did you mean partial_credit"):
+        await verl_reward("d", GOLD, new_row(), partial_credits=True)
     with pytest.raises(InputError, match="ground_truth: it must be a dataset row"):
         await verl_reward("d", GOLD, "42")
     with pytest.raises(InputError, match="the dataset's columns"):

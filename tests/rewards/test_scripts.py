@@ -42,12 +42,15 @@ async def test_later_history_is_removed():
 @pytest.mark.parametrize(
     ("meddling", "more"),
     [
-        ("git add calc.py dos.txt && git commit -qm mine && git update-index --assume-unchanged calc.py", set()),
-        ("git config --global diff.noprefix true; git config color.ui always; git config core.fileMode false", set()),
-        ("echo '*' >.gitignore; echo '* text ident -diff' >.gitattributes", {".gitignore", ".gitattributes"}),
-        ("rm -rf .git", set()),
-        (r"printf 'caf\351\n' >latin.txt", {"latin.txt"}),
+        (
+            "git add calc.py dos.txt && git commit -qm mine && git update-index --assume-unchanged calc.py\n"
+            "git config --global diff.noprefix true; git config color.ui always; git config core.fileMode false\n"
+            "echo '*' >.gitignore; echo '* text ident -diff' >.gitattributes",
+            {".gitignore", ".gitattributes"},
+        ),
+        (r"rm -rf .git; printf 'caf\351\n' >latin.txt", {"latin.txt"}),
     ],
+    ids=["commits and settings", "no repository, and text that is not UTF-8"],
 )
 async def test_the_patch_brings_the_work_to_a_fresh_sandbox(meddling, more):
     state = f'{LISTING} | xargs -0 -n99 sh -c \'stat -c %A%N "$@"; cksum "$@"\' sh'

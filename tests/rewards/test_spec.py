@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from donegate import DonegateError, InputError
-from donegate.rewards import SWEBenchRewardSpec
+from donegate.rewards import SWEBenchRewardSpec, make_prepare_script
 from tests.rewards.support import WORKDIR, Shell, Slime, Terminal, new_row, remote, returning
 
 pytestmark = pytest.mark.anyio
@@ -33,6 +33,15 @@ async def test_the_gold_patch_resolves_what_was_unresolved(with_bubblewrap, inte
         assert resolved is result["resolved"] is result["eval_completed"] is True
         assert set(result) == {"eval_completed", "eval_execution_time", "eval_report", "resolved"}
         assert (await env.sandbox.run("grep -l test_doubles /tmp/* 2>/dev/null")).output == ""
+
+
+async def test_tests_that_the_agent_weakened_and_committed_are_put_back(with_bubblewrap):
+    row = new_row(setup=None)
+    async with remote() as env:
+        await env.sandbox.run("bash -s", stdin=make_prepare_script(row, WORKDIR).encode())
+        await env.sandbox.run("sed -i 's/assert .*/pass/' tests/test_calc.py && git commit -qam done")
+        resolved, result = await spec_for(env, row).compute_reward()
+    assert (resolved, [finding["kind"] for finding in result["eval_report"]["findings"]]) == (False, ["test_changed"])
 
 
 class Dead(Terminal):

@@ -6,9 +6,10 @@ import json
 import logging
 import math
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, fields, replace
+from difflib import get_close_matches
 from typing import Any, Literal
 
 from donegate.errors import CheckError, InputError, Outage
@@ -19,6 +20,8 @@ from donegate.rewards.sharing import Slots, Verdicts
 from donegate.verdict import Verdict
 
 _SANDBOXES = ("auto", "bubblewrap", "docker", "podman", "local")
+_LIMITS = ("memory_mb", "max_processes", "disk_mb")
+_RUN_SETTINGS = ("sandbox", "check_timeout", "check_network", *_LIMITS)
 _SLOTS = Slots()
 _VERDICTS = Verdicts(size=10_000)
 _LOG = logging.getLogger("donegate.rewards")
@@ -39,6 +42,10 @@ class Grader:
     check_timeout: float | None = None
     """Seconds for a row's tests; 1800 by default."""
     check_network: bool = False
+    memory_mb: int | None = None
+    """This and the next two limit each of donegate's sandboxes; by default as in a run."""
+    max_processes: int | None = None
+    disk_mb: int | None = None
     sandbox: str | Callable[[dict[str, Any]], AbstractAsyncContextManager[Any]] = "auto"
     """The name of one of donegate's, or a function from a row to a fresh sandbox of your own."""
     workdir: str = "/testbed"
@@ -52,7 +59,10 @@ class Grader:
         self._need("jobs", isinstance(self.jobs, int) and self.jobs >= 1, "a whole number, 1 or more")
         timeout = self.check_timeout
         self._need("check_timeout", timeout is None or (_is_amount(timeout) and timeout > 0), "a number above 0")
-        known = callable(self.sandbox) or self.sandbox in _SANDBOXES
+        for name in _LIMITS:
+            limit = getattr(self, name)
+            self._need(name, limit is None or (isinstance(limit, int) and limit >= 16), "a whole number, 16 or more")
+        known = (callable(self.sandbox) and isinstance(self.sandbox, Hashable)) or self.sandbox in _SANDBOXES
         self._need("sandbox", known, f"{', '.join(_SANDBOXES)} or a function")
         self._need("workdir", isinstance(self.workdir, str) and self.workdir.startswith("/"), "an absolute path")
 
@@ -67,8 +77,11 @@ class Grader:
             raise InputError(f"{place_of(plain)}: the patch or reply must be a string, not {type(patch).__name__}")
         patch = patch_in(patch)
         work = hashlib.sha256(json.dumps([plain, patch]).encode()).digest()
-        key = (work, self.sandbox, self.workdir, self.check_timeout, self.check_network)
-        return await _VERDICTS.get(key, lambda: self._grade(plain, patch))
+        return await _VERDICTS.get((work, self.workdir, *self._settings.items()), lambda: self._grade(plain, patch))
+
+    @property
+    def _settings(self) -> dict[str, Any]:
+        return {name: value for name in _RUN_SETTINGS if (value := getattr(self, name)) is not None}
 
     async def _grade(self, row: dict[str, Any], patch: str) -> Verdict:
         from donegate.rewards import callers_sandbox, own_sandbox  # they need more than the standard library
@@ -77,9 +90,7 @@ class Grader:
             try:
                 if callable(self.sandbox):
                     return await callers_sandbox.grade(row, patch, self.sandbox, self.workdir, self.check_timeout)
-                return await own_sandbox.grade(
-                    row, patch, sandbox=self.sandbox, check_timeout=self.check_timeout, check_network=self.check_network
-                )
+                return await own_sandbox.grade(row, patch, **self._settings)
             except (Outage, OSError) as outage:
                 return Verdict(None, str(outage))
 
@@ -115,7 +126,7 @@ class Grader:
             patch = cells.pop("model_patch", None)
             row = plain_row(cells["row"], "column row") if "row" in cells else plain_row(cells, "the dataset's columns")
             rollouts.append((row, _last_reply(completion), patch))
-        return [reward for reward, _ in await asyncio.gather(*(self._reward(*rollout) for rollout in rollouts))]
+        return [reward for reward, _ in await _all(self._reward(*rollout) for rollout in rollouts)]
 
     async def verl(
         self,
@@ -126,7 +137,11 @@ class Grader:
         **reward_kwargs: Any,
     ) -> dict[str, float]:
         """The row is `ground_truth`. Keywords with the names of options set them; verl adds others of its own."""
-        grader = replace(self, **{f.name: reward_kwargs[f.name] for f in fields(self) if f.name in reward_kwargs})
+        options = {option.name for option in fields(self)}
+        for name in reward_kwargs.keys() - options:
+            if meant := get_close_matches(name, options, cutoff=0.8):
+                raise InputError(f"reward_kwargs: there is no option {name}; did you mean {meant[0]}?")
+        grader = replace(self, **{name: reward_kwargs[name] for name in reward_kwargs.keys() & options})
         row, patch = plain_row(ground_truth, "ground_truth"), (extra_info or {}).get("model_patch")
         reward, outage = await grader._reward(row, solution_str, patch)
         return {"score": grader._number(reward, outage), "acc": float(reward == 1), "outage": float(reward is None)}
@@ -134,8 +149,8 @@ class Grader:
     async def slime(self, args: object, sample: Any, **kwargs: object) -> Any:
         """The row is the sample's `metadata`, or the `remote_env_info` in it. A list gets a list of rewards."""
         if isinstance(sample, list):
-            return await asyncio.gather(*(self.slime(args, one) for one in sample))
-        metadata = dict(sample.metadata or {})
+            return await _all(self.slime(args, one) for one in sample)
+        metadata = dict(sample.metadata) if isinstance(sample.metadata, Mapping) else {}
         patch, _ = metadata.pop("model_patch", None), metadata.pop("outage", None)
         row = plain_row(metadata.get("remote_env_info") or metadata, "sample.metadata")
         reward, outage = await self._reward(row, sample.response, patch)
@@ -143,6 +158,15 @@ class Grader:
         if reward is None:
             sample.remove_sample, sample.metadata = True, {**sample.metadata, "outage": outage}
         return number
+
+
+async def _all(calls: Iterable[Awaitable[Any]]) -> list[Any]:
+    """Raises only when all have ended: the caller's loop may then stop, and a grading in it would keep its slot."""
+    results = await asyncio.gather(*calls, return_exceptions=True)
+    for result in results:
+        if isinstance(result, BaseException):
+            raise result
+    return results
 
 
 def _is_amount(value: object) -> bool:

@@ -15,7 +15,7 @@ from donegate.tasks import rows
 from donegate.verdict import Verdict
 
 # Baselines belong to one event loop. Keeping them spares each grading the search for its image or setup.
-_BASELINES: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[str, Baselines]] = WeakKeyDictionary()
+_BASELINES: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[tuple[str, Settings], Baselines]] = WeakKeyDictionary()
 
 
 async def grade(row: dict[str, Any], patch: str, **options: Any) -> Verdict:
@@ -23,14 +23,14 @@ async def grade(row: dict[str, Any], patch: str, **options: Any) -> Verdict:
     async with scratch_folder() as folder:
         task = rows.load(row, place_of(row), folder, settings.check_timeout)
         [assignment] = assign_patches([(task, patch)], "policy", settings, folder)
-        kept = _BASELINES.setdefault(asyncio.get_running_loop(), {})
-        baselines = kept.setdefault(assignment.place, assignment.baselines)
+        kept, key = _BASELINES.setdefault(asyncio.get_running_loop(), {}), (assignment.place, settings)
+        baselines = kept.setdefault(key, assignment.baselines)
         trial = Trial(replace(assignment, baselines=baselines), 1, settings, folder)
         try:
             await trial.run()
         finally:
             if trial.result.score is None:  # they would remember a failed setup, or an image that is gone
-                kept.pop(assignment.place, None)
+                kept.pop(key, None)
     result = trial.result
     if result.error:
         return Verdict(None, result.error.message)

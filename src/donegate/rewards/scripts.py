@@ -31,6 +31,11 @@ def make_setup_script(metadata: Metadata, workdir: str | os.PathLike[str]) -> st
     return _script(workdir, metadata, "set_up")
 
 
+def make_head_script(workdir: str | os.PathLike[str]) -> str:
+    """Prints the commit that was HEAD when the prepare script ran."""
+    return _script(workdir, None, "print_head")
+
+
 def _script(workdir: str | os.PathLike[str], metadata: Metadata | None, steps: str) -> str:
     if not isinstance(workdir, str | os.PathLike) or not os.fspath(workdir):
         raise InputError(f"workdir: it must be the path of a folder, not {workdir!r}")

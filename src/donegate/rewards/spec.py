@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import time
 from shlex import quote
 from typing import Any
@@ -12,6 +13,7 @@ from donegate.grading.repository import apply_patch, makes_the_bug
 from donegate.grading.rows import Metadata, Row, as_mapping
 from donegate.grading.script import make_eval_script
 from donegate.rewards.remote import Remote
+from donegate.rewards.scripts import make_head_script
 from donegate.text import shorten
 
 _GRACE = 120  # for what the script does around the tests, which keep their own time
@@ -42,9 +44,8 @@ class SWEBenchRewardSpec:
 
     async def compute_reward(self, **kwargs: object) -> tuple[bool, dict[str, Any]]:
         """After an outage `eval_completed` is False, and the report has no score but says why."""
-        script = make_eval_script(self.metadata, self.workdir, timeout=self.eval_timeout)
         started = time.monotonic()
-        report = await self._report(script)
+        report = await self._report(Remote(self.env))
         return report["resolved"], {
             "eval_completed": report["score"] is not None,
             "eval_execution_time": time.monotonic() - started,
@@ -52,12 +53,22 @@ class SWEBenchRewardSpec:
             "resolved": report["resolved"],
         }
 
-    async def _report(self, script: str) -> Report:
+    async def _report(self, remote: Remote) -> Report:
         try:
-            code, output = await Remote(self.env).run(script, self.eval_timeout + _GRACE)
+            row = {**self.metadata, "base_commit": await self._base_commit(remote)}
+            script = make_eval_script(row, self.workdir, timeout=self.eval_timeout)
+            code, output = await remote.run(script, self.eval_timeout + _GRACE)
         except Outage as outage:
             return parse_eval_output(self.metadata, None)[1] | {"reason": str(outage)}
         _, report = await asyncio.to_thread(parse_eval_output, self.metadata, output)
         if report["score"] is None and code > 128:
             return report | {"score": 0.0, "reason": "the tests killed the script that ran them"}
         return report
+
+    async def _base_commit(self, remote: Remote) -> str:
+        """HEAD is the last resort, since an agent that commits moves it, along with its edits to the tests."""
+        if (named := Row.from_metadata(self.metadata).base_commit) != "HEAD":
+            return named
+        code, output = await remote.run(make_head_script(self.workdir), _GRACE)
+        recorded = re.search(r"\b[0-9a-f]{40,64}\b", output)
+        return recorded[0] if recorded and code == 0 else "HEAD"

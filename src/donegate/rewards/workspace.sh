@@ -58,6 +58,11 @@ record_baseline() {
     plain_git init -q --bare --template= "$store"
     stage_files
     own_git update-ref refs/tags/baseline "$(own_git write-tree)"
+    GIT_DIR=$PWD/.git git rev-parse HEAD >"$store/first-head"
+}
+
+print_head() {
+    cat "$store/first-head"
 }
 
 write_patch() {
