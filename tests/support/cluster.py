@@ -9,6 +9,7 @@ import secrets
 import subprocess
 import sys
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -34,8 +35,13 @@ def unshare(*options):
     return command
 
 
+def require_ray():
+    require(find_spec("ray"), "Ray is not installed; run scripts/install dev")
+
+
 @contextmanager
 def two_nodes():
+    require_ray()
     command = [*unshare("--net", *_OWN_PROCESSES), "sh", "-c", f"{program('ip')} link set lo up && echo && read _"]
     with (
         TemporaryDirectory(dir="/tmp") as root,  # short, for Ray's sockets
@@ -80,23 +86,27 @@ class Cluster:
     def processes(self, name):
         return psutil.Process(self.nodes[name].pid).children(recursive=True)
 
+    def scratch(self):
+        return set(self.root.glob("*/tmp/donegate-*"))
+
     def kill_second(self):
         self.processes("second")[1].kill()  # the first process of its namespace
         self.nodes.pop("second").communicate()
 
-    def spawn(self, name, *command, cwd=None, env=()):
+    def spawn(self, name, *command, cwd=None):
         """As the user of that machine."""
         home = self.root / name
         (home / ".ray").mkdir(parents=True, exist_ok=True)
+        (home / "tmp").mkdir(exist_ok=True)
         (home / ".ray/auth_token").write_text(self._token)
         (home / "ray_bootstrap_config.yaml").touch()
         path = f"{Path(sys.executable).parent}:/usr/bin:/bin:/usr/sbin"
-        whole = {"HOME": str(home), "PATH": path, "RAY_TMPDIR": str(self.root), "LANG": "C.UTF-8", **dict(env)}
+        env = {"HOME": home, "TMPDIR": home / "tmp", "RAY_TMPDIR": self.root, "PATH": path, "LANG": "C.UTF-8"}
         command = [*self._enter, "sh", "-c", 'cd "$0" && exec "$@"', cwd or home, *map(str, command)]
-        return subprocess.Popen(command, env=whole, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+        return subprocess.Popen(command, env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
-    def drive(self, folder, *arguments, env=()):
-        return self.spawn("driver", sys.executable, *arguments, cwd=folder, env=env)
+    def drive(self, folder, *arguments):
+        return self.spawn("driver", sys.executable, *arguments, cwd=folder)
 
 
 def signal_driver(driver, how):

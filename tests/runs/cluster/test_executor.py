@@ -51,16 +51,16 @@ def trials(printed):
 
 
 def files(out):
-    """Trajectories and the logs of unittest hold times."""
-    same = {file.relative_to(out): file for file in out.glob("*/*/*")}
-    return {
-        name: file.read_bytes() if name.suffix == ".diff" or name.parts[0] == "big" else None
-        for name, file in same.items()
-        if name.suffix != ".json"
-    } | {name: None for name in same if name.suffix == ".json"}
+    """Every file's name, and the content of those that hold no times."""
+    steady = {file for pattern in ("*/*/*.diff", "big/*/*.log", "signals/*/*.log") for file in out.glob(pattern)}
+    return {file.relative_to(out): file in steady and file.read_bytes() for file in out.glob("*/*/*")}
 
 
-def test_a_patch_is_graded_on_the_node_that_has_its_setup(cluster, write, tmp_path):
+def turns(*commands):
+    return {"script.toml": "".join(f"[[turn]]\nrun = [{json.dumps(run)}]\nsay = 'Done.'\n" for run in commands)}
+
+
+def test_a_patch_is_graded_on_the_node_that_has_its_setup_and_leaves_nothing_there(cluster, write, tmp_path):
     row = {
         "patch": "--- a/status\n+++ b/status\n@@ -1 +1 @@\n-FAILED t.py::t\n+PASSED t.py::t\n",
         "test_patch": "",
@@ -76,11 +76,12 @@ def test_a_patch_is_graded_on_the_node_that_has_its_setup(cluster, write, tmp_pa
         (cluster.root / name / "rows.jsonl").write_text(row)
     for warming in [cluster.spawn(name, sys.executable, *command) for name in rows]:
         assert (warm := answer(warming))["summary"]["resolved"] == 1, str(warm)
-    setups = set(cluster.root.glob("*/.cache/donegate/setups/*"))
+    setups, scratch = set(cluster.root.glob("*/.cache/donegate/setups/*")), cluster.scratch()
 
     write({"rows.jsonl": "\n".join(reversed(rows.values()))})
     assert answer(cluster.drive(tmp_path, *command, *ON_RAY))["summary"]["resolved"] == 2
     assert set(cluster.root.glob("*/.cache/donegate/setups/*")) == setups
+    eventually(lambda: cluster.scratch() <= scratch)
 
 
 @pytest.mark.parametrize(("how", "sandbox"), [(signal.SIGTERM, "local"), (signal.SIGKILL, "bubblewrap")])
@@ -101,7 +102,8 @@ def test_a_stopped_run_leaves_no_work_and_resumes_on_one_machine(cluster, write,
 
 
 FROM_PYTHON = """
-import json, os, sys, threading
+import json, os, socketserver, sys, threading
+from pathlib import Path
 import donegate, ray
 
 address, counter = sys.argv[1:]
@@ -121,7 +123,23 @@ def refusal(agent, **options):
     except donegate.InputError as error:
         return str(error)
 
-said = [refusal(Rooted()), refusal("noop", ray_address="127.0.0.2:1"), refusal("noop", ray_address="head")]
+class NotRay(socketserver.BaseRequestHandler):
+    def handle(self):
+        self.request.recv(100)
+        self.request.sendall(b"-ERR unknown command")
+
+with socketserver.TCPServer(("127.0.0.1", 0), NotRay) as server:
+    other = "%s:%d" % server.server_address
+    threading.Thread(target=server.handle_request).start()
+    said = [refusal(Rooted()), refusal("noop", ray_address="head"), refusal("noop", ray_address=other)]
+said += [refusal("noop", ray_address=other)]
+
+Path("ray").mkdir()
+Path("ray/ray_current_cluster").write_text(other)
+usual, os.environ["RAY_TMPDIR"] = os.environ["RAY_TMPDIR"], os.getcwd()
+said += [refusal("noop")]
+os.environ["RAY_TMPDIR"] = usual
+
 ray.init(address, log_to_driver=False)
 said += [refusal("noop", agent_folder="task")]
 [result] = donegate.run("task", Deadly(), executor="ray", out="out").trials
@@ -137,9 +155,12 @@ def test_what_cannot_travel_is_refused_and_a_trial_that_keeps_losing_its_worker_
     driver = cluster.drive(tmp_path, "-c", FROM_PYTHON, ADDRESS, lever)
     errors = driver.communicate(timeout=300)[1]
     assert driver.returncode == 0, errors
-    (rooted, silent, malformed, unseen), result, still_connected = json.loads((tmp_path / "answer").read_text())
+    said, result, still_connected = json.loads((tmp_path / "answer").read_text())
+    rooted, malformed, foreign, silent, stale, unseen = said
     assert "task, or its agent, can't be sent to another machine: cannot pickle '_thread.lock'" in rooted
-    assert "--ray-address 127.0.0.2:1: no cluster answers there" in silent
+    assert foreign.endswith("no cluster answers there: another kind of server has that port")
+    assert silent.startswith("--ray-address 127.0.0.1:") and silent.endswith("answers there: Connection refused")
+    assert "ray_current_cluster names 127.0.0.1:" in stale and "no cluster answers there" in stale
     assert "--ray-address head: expected the head node's HOST:PORT" in malformed
     assert "no node of the cluster can run" in unseen and f"needs {tmp_path}/task, which is not there" in unseen
 
@@ -151,9 +172,6 @@ def test_what_cannot_travel_is_refused_and_a_trial_that_keeps_losing_its_worker_
 def test_it_gives_what_one_machine_gives_though_a_node_is_killed(cluster, write, tmp_path, lever):
     sleep, secret = unique_sleep(), secrets.token_hex(16)
     wait = f"{sleep} & while [ -e {lever} ]; do sleep 0.1; done; kill $!"
-    turns = lambda *commands: {  # noqa: E731
-        "script.toml": "".join(f"[[turn]]\nrun = [{json.dumps(command)}]\nsay = 'Done.'\n" for command in commands)
-    }
     write(CALC | turns(f"{wait}; touch hasty", FIX), "tasks/a-gated")
     write(calc('verify = "sh judge"') | {"hidden/judge": "test -e right"} | turns(f"{wait}; >wrong"), "tasks/b-hidden")
     # More than one call's worth in each direction.
@@ -177,7 +195,6 @@ def test_it_gives_what_one_machine_gives_though_a_node_is_killed(cluster, write,
     assert [trial["outcome"] for trial in spread["trials"]] == outcomes
     assert trials(spread) == trials(alone)
     assert files(tmp_path / "ray") == files(tmp_path / "local")
-    assert len({(tmp_path / out / "signals/1/verify-1.log").read_text() for out in ("ray", "local")}) == 1
     assert "Take care." in (tmp_path / "ray/big/1/trajectory.json").read_text()
     written = (file for file in cluster.root.rglob("*") if file.is_file())
     assert [file for file in written if secret.encode() in file.read_bytes()] == []

@@ -6,12 +6,16 @@ import signal
 import socket
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
-from urllib.parse import urlsplit
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import ray
 
 from donegate.errors import InputError
+
+# The head speaks gRPC, whose first answer is a frame of settings. Ray's usual port is also Redis's.
+_HTTP2_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
+_SETTINGS_FRAME = b"\x04"
 
 
 @contextmanager
@@ -21,32 +25,49 @@ def connected(address: str | None) -> Iterator[None]:
             raise InputError(f"--ray-address {address}: this process is connected to Ray already; leave it out")
         yield
         return
-    place = f"--ray-address {address}" if address else "--executor ray"
-    if (named := address or os.environ.get("RAY_ADDRESS")) and named not in ("auto", "local"):
-        _knock(named, place if address else f"RAY_ADDRESS={named}")
+    place, target = _whereabouts(address)
+    if target:
+        _knock(target, place)
     try:
         with _keeping_sigterm():
             ray.init(address, include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR)
-    except (OSError, RuntimeError, ValueError, ImportError, ray.exceptions.RayError) as error:
+    except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
         ray.shutdown()
-        raise InputError(f"{place}: cannot join the cluster: {error}") from None
+        hint = ". Run donegate on one of its nodes." if "No node info" in str(error.__cause__) else ""
+        raise InputError(f"{place}: cannot join the cluster: {error}{hint}") from None
     try:
         yield
     finally:
         ray.shutdown()
 
 
+def _whereabouts(address: str | None) -> tuple[str, str | None]:
+    """Who named the cluster, and the address that `ray.init` will try, if it starts no cluster of its own."""
+    place = f"--ray-address {address}" if address else "--executor ray"
+    if address in (None, "auto") and (variable := os.environ.get("RAY_ADDRESS")):
+        place, address = f"RAY_ADDRESS={variable}", variable
+    if address not in (None, "auto"):
+        return place, None if address == "local" else address
+    note = Path(os.environ.get("RAY_TMPDIR") or os.environ.get("TMPDIR") or "/tmp", "ray/ray_current_cluster")
+    with suppress(OSError):  # `ray start` leaves this, and it outlives a cluster that crashed
+        latest = note.read_text().strip()
+        return f"{note} names {latest}", latest
+    return place, None
+
+
 def _knock(address: str, place: str) -> None:
-    """Ray would go on trying a wrong address for minutes."""
+    """Ray would go on trying a wrong address for a quarter of an hour."""
+    host, _, port = address.rpartition(":")
+    if not host or "/" in host or not port.isdecimal() or int(port) > 65535:
+        raise InputError(f"{place}: expected the head node's HOST:PORT, auto or local")
     try:
-        parts = urlsplit(address if "://" in address else f"//{address}")
-        if not parts.hostname or not parts.port:
-            raise ValueError(address)
-        socket.create_connection((parts.hostname, parts.port), timeout=10).close()
-    except ValueError:
-        raise InputError(f"{place}: expected the head node's HOST:PORT, or auto") from None
-    except OSError as error:
-        raise InputError(f"{place}: no cluster answers there: {error.strerror or error}") from None
+        with socket.create_connection((host.strip("[]"), int(port)), timeout=10) as head:
+            if os.environ.get("RAY_USE_TLS", "").lower() not in ("1", "true"):
+                head.sendall(_HTTP2_GREETING)
+                if head.recv(4)[3:] != _SETTINGS_FRAME:
+                    raise OSError("another kind of server has that port")
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"{place}: no cluster answers there: {getattr(error, 'strerror', None) or error}") from None
 
 
 @contextmanager

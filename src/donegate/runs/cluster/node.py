@@ -1,5 +1,6 @@
 """One node's worker, as the driver sees it."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from itertools import count
@@ -72,12 +73,9 @@ class Node:
             self._idle.append(seat)
 
     async def stop(self) -> None:
-        try:
-            with anyio.move_on_after(_SECONDS_TO_STOP, shield=True):
-                await self._worker.stop.remote()
-        except ray.exceptions.RayError:
-            pass
-        finally:
+        with anyio.move_on_after(_SECONDS_TO_STOP, shield=True) as clock, suppress(ray.exceptions.RayError):
+            await self._worker.stop.remote()
+        if clock.cancelled_caught:
             ray.kill(self._worker)
 
     def _take_seat(self, assignment: Assignment) -> _Seat:

@@ -10,6 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import anyio
+from ray.actor import exit_actor
 
 from donegate.errors import InputError
 from donegate.runs.baselines import Baselines
@@ -94,13 +95,14 @@ class Worker:
         return next(self._unsent[seat])
 
     async def stop(self) -> None:
-        """Returns once every sandbox is gone."""
+        """Ends the process once every sandbox is gone, so the caller sees the worker die."""
         self._stopped = True
         for scope in self._running:
             scope.cancel()
         while self._running:
             await anyio.sleep(0.02)
         await self._cleanup.aclose()
+        exit_actor()  # unlike `ray.kill`, this lets the back ends remove what they keep until exit
 
     def _take(self, parcel: int) -> bytes:
         return b"".join(self._parcels.pop(parcel))
