@@ -1,8 +1,11 @@
 import asyncio
 import inspect
 import json
+import os
 import pickle
 import runpy
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from types import SimpleNamespace
@@ -141,6 +144,25 @@ async def test_a_cancelled_grading_closes_its_sandbox_and_another_caller_goes_on
     assert ((await second).score, provider.counts, provider.open) == (1, [1, 1], [])
 
 
+def test_gradings_that_are_cancelled_at_any_moment_leave_nothing_behind(tmp_path):
+    code = f"""
+import asyncio, psutil
+from donegate.rewards import Grader
+
+async def end_the_loop_in_mid_grading(pause):
+    grading = asyncio.ensure_future(Grader().grade({new_row()!r}, {returning("__import__('time').sleep(999)")!r}))
+    while not (psutil.Process().children() or grading.done()):
+        await asyncio.sleep(0)
+    await asyncio.sleep(pause)
+
+for pause in (0, 0, 0.002, 0.02, 0.2):
+    asyncio.run(end_the_loop_in_mid_grading(pause))
+    assert not psutil.Process().children()
+"""
+    subprocess.run([sys.executable, "-c", code], env=os.environ | {"TMPDIR": str(tmp_path)}, check=True, timeout=120)
+    assert list(tmp_path.iterdir()) == []
+
+
 async def test_a_batch_that_raises_leaves_no_grading_behind():
     provider, row = Provider(), new_row(setup=None)
     with pytest.raises(InputError, match=r"sample\.metadata: it must be a dataset row"):
@@ -203,5 +225,7 @@ async def test_a_bad_row_or_reply_is_named():
         await trl_reward([""], [GOLD], answer=["42"])
     with pytest.raises(InputError, match=r"row x: repo: .* is not a known repository"):
         await Grader().grade(new_row(instance_id="x", test_command=None), "")
+    with pytest.raises(InputError, match=r"^x has no image, so sandbox must be"):
+        await Grader(sandbox="docker").grade(new_row(instance_id="x"), GOLD)
     with pytest.raises(InputError, match="the reply must be a string"):
         await verl_reward("d", None, new_row())

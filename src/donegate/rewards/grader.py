@@ -61,7 +61,7 @@ class Grader:
         self._need("check_timeout", timeout is None or (_is_amount(timeout) and timeout > 0), "a number above 0")
         for name in _LIMITS:
             limit = getattr(self, name)
-            self._need(name, limit is None or (isinstance(limit, int) and limit >= 16), "a whole number, 16 or more")
+            self._need(name, limit is None or (type(limit) is int and 16 <= limit <= 4_000_000), "from 16 to 4000000")
         known = (callable(self.sandbox) and isinstance(self.sandbox, Hashable)) or self.sandbox in _SANDBOXES
         self._need("sandbox", known, f"{', '.join(_SANDBOXES)} or a function")
         self._need("workdir", isinstance(self.workdir, str) and self.workdir.startswith("/"), "an absolute path")
