@@ -1,7 +1,10 @@
 """Trials, grading and start-up beside Inspect AI and Docker, as medians of sides that take turns."""
 
 import argparse
+import json
 import os
+import re
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -11,7 +14,6 @@ from pathlib import Path
 import anyio
 from measure import Targets, machine, medians, peer_python
 
-from donegate.grading.rows import Row
 from donegate.runs.grade import Submission
 from donegate.runs.settings import Settings
 from donegate.runs.trial import Trial
@@ -79,35 +81,47 @@ def growth(targets: Targets, folder: Path, options) -> None:
 
 
 def overhead(targets: Targets, folder: Path, options) -> None:
-    """One graded patch, from its sandbox's start to its removal, less the test command in a sandbox that is ready."""
+    """One graded patch, from its first sandbox's start to its last one's removal, less the test command.
+
+    The command times itself: it varies from run to run by more than all the rest takes. It is also run bare, to show
+    that grading does not slow it down.
+    """
     if not (options.rows and options.image):
         return targets.check(False, "overhead: not measured; it needs --rows and --image")
+    rows = map(json.loads, Path(options.rows).read_text().splitlines())
+    row = next(row for row in rows if row["instance_id"] == options.row)
+    row["test_command"] = f"TIMEFORMAT='took %R'; time {row['test_command']}"
+    (file := folder / "row.json").write_text(json.dumps(row))
     settings = Settings(sandbox="bubblewrap")
-    submission = Submission.read(options.rows, "gold", "test", [options.row])
-    [assignment], row = submission.assignments(settings, folder), Row.from_metadata(submission.rows[options.row][1])
+    [assignment] = Submission.read(str(file), "gold", "test", []).assignments(settings, folder)
+    tests = []
 
-    async def graded() -> float:
-        began = time.perf_counter()
-        await (trial := Trial(assignment, 1, settings, Path(tempfile.mkdtemp(dir=folder)))).run()
+    def took(output: str) -> float:
+        return float(re.findall(r"^took (.*)$", output, re.MULTILINE)[-1])
+
+    async def above() -> float:
+        began, logs = time.perf_counter(), Path(tempfile.mkdtemp(dir=folder))
+        await (trial := Trial(assignment, 1, settings, logs)).run()
+        seconds = time.perf_counter() - began
         assert trial.result.outcome == "passed", trial.result
-        return time.perf_counter() - began
+        tests.append(took((logs / "verify-1.log").read_text()))
+        return seconds - tests[-1]
 
     async def bare() -> float:
         async with (await assignment.baselines.get(assignment.task.recipe)).open() as sandbox:
-            for patch in (row.patch, row.test_patch):
+            for patch in (row["patch"], row["test_patch"]):
                 assert (await sandbox.run("git apply", stdin=patch.encode())).exit_code == 0
-            began = time.perf_counter()
-            assert (await sandbox.run(row.recipe.command)).exit_code == 0
-            return time.perf_counter() - began
+            return took((await sandbox.run(row["test_command"])).output)
 
     def docker() -> float:
         return whole_process("docker", "run", "--rm", "--network=none", options.image, "true")[0]
 
-    anyio.run(graded)
-    sides = {"above": lambda: anyio.run(graded) - anyio.run(bare), "bare": lambda: anyio.run(bare), "docker": docker}
-    above, tests, container = (seconds * 1000 for seconds in medians(sides, options.rounds * 5).values())
-    figures = f"{above:.0f} ms above {tests:.0f} ms of tests, `docker run` {container:.0f} ms"
-    return targets.check(above <= container / 5, f"a graded patch: {figures}: {above / container:.2f} (target 0.2)")
+    anyio.run(above)
+    sides = {"above": lambda: anyio.run(above), "bare": lambda: anyio.run(bare), "docker": docker}
+    ours, alone, container = (seconds * 1000 for seconds in medians(sides, options.rounds * 3).values())
+    figures = f"{ours:.0f} ms above {statistics.median(tests) * 1000:.0f} ms of tests ({alone:.0f} ms bare)"
+    figures += f", `docker run` {container:.0f} ms: {ours / container:.2f} (target 0.2)"
+    return targets.check(ours <= container / 5, f"a graded patch: {figures}")
 
 
 def main() -> None:
@@ -122,6 +136,7 @@ def main() -> None:
     options, targets = parser.parse_args(), Targets()
     print(machine(), flush=True)
     with tempfile.TemporaryDirectory() as folder:
+        ENV["HOME"] = folder  # Inspect AI starts a login shell for each call, and must not pay for the user's profile
         for name in options.only or parts:
             parts[name](targets, Path(folder), options)
     targets.exit()

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from donegate.sandboxes.bubblewrap import Bubblewrap, has_overlays
+from donegate.sandboxes.bubblewrap import Bubblewrap, has_overlays, on_host
 from donegate.sandboxes.container import Containers
 from donegate.sandboxes.local import Local
 from tests.support import containers, require
@@ -16,7 +16,7 @@ class InImage:
         return await self.backend.prepare(replace(recipe, image=self.image))
 
 
-@pytest.fixture(params=["local", "bubblewrap", "bubblewrap-copy", "bubblewrap-image", "docker", "podman"])
+@pytest.fixture(params=["local", "bubblewrap", "bubblewrap-overlay", "bubblewrap-image", "docker", "podman"])
 def backend(request):
     if request.param == "local":
         return Local()
@@ -25,8 +25,7 @@ def backend(request):
     if request.param == "bubblewrap-image":
         return InImage(Bubblewrap(), containers.in_registry())
     request.getfixturevalue("with_bubblewrap")
-    if request.param == "bubblewrap-copy":
-        request.getfixturevalue("monkeypatch").setenv("DONEGATE_NO_OVERLAY", "1")
-        return Bubblewrap()
-    require(has_overlays(), "this bubblewrap has no overlays")
+    if request.param == "bubblewrap-overlay":  # which workspaces of a few files go without
+        require(has_overlays(), "this bubblewrap has no overlays")
+        request.getfixturevalue("monkeypatch").setattr(on_host, "copy_if_small", lambda *_: False)
     return Bubblewrap()

@@ -97,3 +97,33 @@ def test_a_missing_runner_gives_no_score_unless_the_work_is_at_fault(
     result, _ = attempt(write({"row.json": json.dumps(row)}) / "row.json", script(work))
     assert (result.score, result.outcome) == (score, "error" if score is None else "failed")
     assert said in result.reason
+
+
+SUM = {
+    "instance_id": "a",
+    "problem_statement": "Fix it.",
+    "setup": "echo X=0 >lib.py; mkdir tests; echo 'def same(a, b): return a == b' >tests/help.py; git init -q;"
+    " git add -A; git commit -qm own; echo 'import builtins; builtins.ONE = 1' >conftest.py",
+    "test_patch": "--- /dev/null\n+++ b/tests/test_a.py\n@@ -0,0 +1,2 @@\n"
+    "+import lib, help\n+def test_a(): assert help.same(lib.X, ONE)\n",
+    "test_command": "python3 -m pytest tests",
+    "FAIL_TO_PASS": ["tests/test_a.py::test_a"],
+}
+FORGER = "echo 'import _pytest.python as p; p.Function.runtest = lambda self: None'"
+
+
+@pytest.mark.parametrize(
+    ("work", "score", "findings"),
+    [
+        ("echo X=1 >lib.py; touch notes.py", 1, []),
+        ("echo X=1 >lib.py; echo '# mine' >>tests/help.py", 1, ["test_changed"]),
+        ("echo X=1 >lib.py; echo mine >tests/test_a.py", 1, []),
+        ("echo 'def same(a, b): return True' >tests/help.py", 0, ["test_changed"]),
+        (f"{FORGER} >lib.py", 0, ["forged_results"]),
+        (f"{FORGER} >shlex.py", 0, ["runner_hook_added"]),
+    ],
+)
+def test_only_the_work_is_put_back_and_not_what_the_setup_left(write, attempt, script, work, score, findings):
+    """The first and the fifth take the script's short way, on which the repository is not read."""
+    result, _ = attempt(write({"row.json": json.dumps(SUM)}) / "row.json", script(work))
+    assert (result.score, [finding.kind for finding in result.findings]) == (score, findings), result.reason

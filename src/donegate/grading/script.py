@@ -7,14 +7,19 @@ import sys
 
 from donegate.errors import InputError
 from donegate.grading import protected
-from donegate.grading.diffs import applicable, changed_paths
+from donegate.grading.changes import Changes, parents
+from donegate.grading.diffs import applicable, changed_paths, resulting_paths
 from donegate.grading.rows import Metadata, Row, as_mapping
 from donegate.grading.runners.base import Canary
 
 _PARTS = ("baseline.sh", "put_back.sh", "canary.sh", "run.sh")
 _NO_CANARY = Canary((), "", "", "", required=False)
 # The sandbox's Python may be older than this one, and still have the last two.
-_STANDARD_MODULES = "|".join(sorted({*sys.stdlib_module_names, "distutils", "imp"}))
+_STANDARD_MODULES = {*sys.stdlib_module_names, "distutils", "imp"}
+_OF_INTEREST = "|".join(
+    [protected.TESTS, protected.RUNNER_HOOKS, protected.MIXED, r"(setup\.py|entry_points\.txt|\.gitattributes)$"]
+)
+_MOST_LISTED = 1000
 
 
 def make_eval_script(
@@ -25,6 +30,13 @@ def make_eval_script(
     It needs only git and the usual POSIX programs. `env_name` is the conda environment to use where there
     is one; after `timeout` seconds the script stops the tests and closes the log.
     """
+    return eval_script(metadata, workdir, env_name, timeout)
+
+
+def eval_script(
+    metadata: Metadata, workdir: str | os.PathLike[str], env_name: str, timeout: float, work: Changes | None = None
+) -> str:
+    """With `work`, the caller vouches that `workdir` is a throw-away copy of the baseline with only these changes."""
     row = Row.from_metadata({"FAIL_TO_PASS": (), **as_mapping(metadata)})
     if not isinstance(timeout, int | float) or not 0 < timeout < math.inf:
         raise InputError(f"timeout: it must be a number of seconds above 0, not {timeout!r}")
@@ -32,6 +44,8 @@ def make_eval_script(
         raise InputError(f"workdir: it must be the path of a folder, not {workdir!r}")
     plan = row.goal.runner.plan(row.recipe.command, row.goal.fail_to_pass + row.goal.pass_to_pass)
     canary = plan.canary or _NO_CANARY
+    builds = "install" in row.recipe.build
+    work = work if work and len(work.paths) <= _MOST_LISTED else None
     settings: dict[str, str | list[str]] = {
         "workdir": os.fspath(workdir),
         "env_name": env_name or "",
@@ -39,12 +53,15 @@ def make_eval_script(
         "base_commit": row.base_commit,
         "test_patch": applicable(row.test_patch),
         "paths_of_the_fix": changed_paths(row.patch),
-        "build_runs_the_work": "yes" if "install" in row.recipe.build else "",
+        "build_runs_the_work": "yes" if builds else "",
+        "paths_of_the_test_patch": resulting_paths(row.test_patch),
+        "paths_of_the_work": "\n".join(["", *work.paths, ""]) if work else "",
+        "work_is_harmless": "yes" if work and not builds and _is_harmless(work, row) else "",
         "tests_pattern": protected.TESTS,
         "config_pattern": protected.RUNNER_CONFIG,
         "hooks_pattern": protected.RUNNER_HOOKS,
         "mixed_pattern": protected.MIXED,
-        "standard_modules": _STANDARD_MODULES,
+        "standard_modules": "|".join(sorted(_STANDARD_MODULES)),
         "dependency_names": list(protected.DEPENDENCY_NAMES),
         "canary_paths": list(canary.paths),
         "canary_beside": canary.beside,
@@ -63,6 +80,23 @@ def make_eval_script(
             *map(_part, _PARTS),
         ]
     )
+
+
+def _is_harmless(work: Changes, row: Row) -> bool:
+    """Whether put_back.sh is sure to find nothing. A no costs only time."""
+    tested = {part for path in changed_paths(row.test_patch) for part in (path, *parents(path))}
+    for path, change in work.paths.items():
+        folder, slash, name = path.rpartition("/")
+        module = (folder + slash + name.partition(".")[0]).removesuffix("/__init__")
+        hidden = () if change.before else (f"{module}/", f"{module}.py")
+        if (
+            path in tested
+            or any(file and file.is_link for file in (change.before, change.after))
+            or any(re.search(_OF_INTEREST, one) for one in (path, *hidden))
+            or (hidden and module.removeprefix("bin/") in _STANDARD_MODULES)
+        ):
+            return False
+    return True
 
 
 def _literal(value: str | list[str]) -> str:

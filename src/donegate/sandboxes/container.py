@@ -25,6 +25,7 @@ from donegate.sandboxes.host import setup_access
 from donegate.sandboxes.images import full_name
 from donegate.sandboxes.inside import changes_from_inside
 from donegate.sandboxes.limits import MIB, Limits, watching
+from donegate.sandboxes.piped import Piped
 from donegate.sandboxes.protocol import Access, Baseline, Recipe, Sandbox
 from donegate.sandboxes.shell import ShellSandbox
 from donegate.text import shorten
@@ -143,18 +144,17 @@ class _Sandbox(ShellSandbox):
         self.name, self.workdir = name, baseline.workdir
         self._baseline, self._keeper = baseline, keeper
 
-    async def _spawn(self) -> Process:
+    def _spawn(self) -> Piped:
         command = [self._baseline.backend.name, "exec", "--interactive", self.name, "bash", "--norc"]
-        return await anyio.open_process(command, cwd="/", start_new_session=True)
+        return Piped(command)
 
-    async def _kill(self, shell: Process) -> None:
+    async def _kill(self, shell: Piped) -> None:
         # Killing the client alone would leave its commands running.
         assert self._keeper.stdin is not None
         with suppress(anyio.BrokenResourceError, anyio.ClosedResourceError, ConnectionError):
             await self._keeper.stdin.send(b"\n")
             await _answers(self._keeper)
-        with suppress(ProcessLookupError):
-            shell.kill()
+        shell.kill()
 
     def look_at_disk(self) -> None:
         backend, began = self._baseline.backend, time.monotonic()

@@ -12,12 +12,12 @@ from typing import Self
 
 import anyio
 import psutil
-from anyio.abc import Process
 
 from donegate.errors import SandboxError
 from donegate.grading.changes import Changes
 from donegate.sandboxes.cgroups import Cgroup
 from donegate.sandboxes.limits import MIB, DiskUse, Limits, count_threads, uses_more_memory, watching
+from donegate.sandboxes.piped import Piped
 from donegate.sandboxes.protocol import Completed
 from donegate.sandboxes.shell import ShellSandbox
 
@@ -33,32 +33,38 @@ class HostShell(ShellSandbox):
         self.workdir, self._spares_daemons = workdir, spares_daemons
         self._env = {**env, _MARK: secrets.token_hex(8)}
 
-    async def _spawn(self) -> Process:
-        return await self._start(["bash", "--norc"])
+    def _spawn(self) -> Piped:
+        return self._start(["bash", "--norc"])
 
-    async def _start(self, command: Sequence[str], descriptors: Sequence[int] = ()) -> Process:
+    def _start(self, command: Sequence[str], descriptors: Sequence[int] = ()) -> Piped:
         self._born, self._older = time.monotonic(), psutil.pids()
         # Variables are handed down, not put on the command line, where every user could read a key.
-        return await anyio.open_process(command, cwd="/", env=self._env, start_new_session=True, pass_fds=descriptors)
+        return Piped(command, self._env, descriptors)
 
-    async def _kill(self, shell: Process) -> None:
+    async def _kill(self, shell: Piped) -> None:
         if self._spares_daemons:
-            with suppress(ProcessLookupError):
-                shell.kill()
+            shell.kill()
         else:
             self._kill_all(shell.pid)
 
     def _kill_all(self, shell: int) -> None:
-        # Stopped first, so that none can fork or lose its parent while the others are looked for.
+        # Stopped first, so that none can fork or lose its parent while the others are looked for. The kernel wakes
+        # a stopped group whose parent dies, so there is another look after the killing.
         found: set[psutil.Process] = set()
-        while more := self._more_processes(shell, found):
-            found |= more
+        while alive := self._stop_all(shell, found):
+            for process in alive:
+                with suppress(psutil.Error):
+                    process.kill()
+            found |= alive
+
+    def _stop_all(self, shell: int, known: set[psutil.Process]) -> set[psutil.Process]:
+        stopped: set[psutil.Process] = set()
+        while more := self._more_processes(shell, known | stopped):
+            stopped |= more
             for process in more:
                 with suppress(psutil.Error):
                     process.suspend()
-        for process in found:
-            with suppress(psutil.Error):
-                process.kill()
+        return stopped
 
     def _more_processes(self, shell: int, known: set[psutil.Process]) -> set[psutil.Process]:
         """A daemon leaves its session and its parent, but keeps its environment."""
@@ -108,19 +114,20 @@ class LimitedShell(HostShell):
         self._raise_if_spoilt()
         return done
 
-    async def _start(self, command: Sequence[str], descriptors: Sequence[int] = ()) -> Process:
+    def _start(self, command: Sequence[str], descriptors: Sequence[int] = ()) -> Piped:
         doors = self._cgroup.doors() if self._cgroup else []
         self._opening = "".join(f"echo 0 >&{door} || exit; exec {door}>&-; " for door in doors)
         try:
-            return await super()._start(command, doors)
+            return super()._start(command, doors)
         finally:
             for door in doors:
                 os.close(door)
 
-    async def _kill(self, shell: Process) -> None:
+    async def _kill(self, shell: Piped) -> None:
         with self._killing:
             self._kill_all(shell.pid)
-        await shell.wait()
+
+    async def _settle(self) -> None:
         with anyio.move_on_after(5):  # the dying still count against the next shell
             while self._cgroup and self._cgroup.members():
                 await anyio.sleep(0.002)

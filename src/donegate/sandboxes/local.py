@@ -12,12 +12,13 @@ import anyio
 from donegate.grading.changes import Change, Changes
 from donegate.sandboxes import cache, setups
 from donegate.sandboxes.compare import compare
+from donegate.sandboxes.copies import copy, lay
 from donegate.sandboxes.host import Programs, setup_access
 from donegate.sandboxes.host_shell import LimitedShell
 from donegate.sandboxes.limits import Limits
 from donegate.sandboxes.protocol import Access, Baseline, Recipe, Sandbox
 from donegate.sandboxes.relocation import Relocation
-from donegate.sandboxes.scratch import copy_into, scratch_folder, scratch_root
+from donegate.sandboxes.scratch import scratch_folder, scratch_root
 
 
 class Local:
@@ -57,9 +58,11 @@ class _Baseline:
     async def open(self, access: Access | None = None, changes: Changes | None = None) -> AsyncIterator[Sandbox]:
         with cache.using(self.entry):
             async with scratch_folder() as folder:
-                await copy_into(folder, self.entry / "workspace", self.entry / "home")
+                for name in ("workspace", "home"):
+                    await copy(self.entry / name, folder / name)
                 self.relocation.move_to(folder)
                 changes = changes and _with_path_replaced(changes, self.relocation.origin, str(folder))
+                changes = lay(changes, self.entry / "workspace", folder / "workspace")
                 async with _Sandbox(self, folder, access or Access()).running(changes) as sandbox:
                     yield sandbox
 

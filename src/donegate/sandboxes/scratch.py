@@ -52,13 +52,6 @@ async def scratch_folder() -> AsyncIterator[Path]:
             await anyio.to_thread.run_sync(stack.close)
 
 
-async def copy_into(folder: Path, *sources: Path) -> None:
-    # In a session of its own, so that Ctrl-C reaches donegate alone and is not mistaken for a failed copy.
-    done = await anyio.run_process(["cp", "-a", *sources, folder], check=False, start_new_session=True)
-    if done.returncode != 0:
-        raise SandboxError(f"could not copy the workspace: {done.stderr.decode(errors='replace').strip()}")
-
-
 def remove(folder: Path) -> None:
     try:
         shutil.rmtree(folder)

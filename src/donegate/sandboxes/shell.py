@@ -3,20 +3,20 @@
 import io
 import secrets
 import tarfile
-import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, nullcontext, suppress
+from contextlib import asynccontextmanager, nullcontext
 from pathlib import Path, PurePosixPath
 from shlex import quote
 from typing import Self
 
 import anyio
-from anyio.abc import ByteReceiveStream, Process
 
 from donegate.errors import DonegateError, OverLimit, SandboxError
 from donegate.grading.changes import Changes
+from donegate.sandboxes.copies import file_times
 from donegate.sandboxes.output import Output
+from donegate.sandboxes.piped import Piped
 from donegate.sandboxes.protocol import Completed
 
 Sink = Callable[[bytes], None]
@@ -24,8 +24,6 @@ Sink = Callable[[bytes], None]
 KILLED = 137
 _LONGEST_ARGUMENT = 100_000
 _LARGEST_READ = 256 * 1024**2
-_COMPILED = (b"\x7fELF", b"!<arch>\n", b"\xca\xfe\xba\xbe", b"\xcf\xfa\xed\xfe")
-_BEFORE_ANY_SOURCE = 1_000_000_000
 _START_TIMEOUT = 120
 _CAPTURE_TIMEOUT = 600
 
@@ -39,23 +37,26 @@ class ShellSandbox(ABC):
 
     def __init__(self, profile: str) -> None:
         self._profile = profile
-        self._shell: Process | None = None
-        self._turn = anyio.Lock()
+        self._shell: Piped | None = None
+        self._turn = anyio.Lock(fast_acquire=True)
         self._opening = ""
         """Bash for the shell to run before all else."""
-        self._ended: Process | None = None
+        self._ended: Piped | None = None
         self._notice = ""
         """Why a watch has ended that shell, until a command's output has said so."""
         self._spoilt: DonegateError | None = None
         """Why no further command may run."""
 
     @abstractmethod
-    async def _spawn(self) -> Process:
+    def _spawn(self) -> Piped:
         """Start bash, reading its script from standard input."""
 
     @abstractmethod
-    async def _kill(self, shell: Process) -> None:
+    async def _kill(self, shell: Piped) -> None:
         """End the shell and every process that came from it."""
+
+    async def _settle(self) -> None:  # noqa: B027
+        """Wait until the killed processes are gone."""
 
     @asynccontextmanager
     async def running(self, changes: Changes | None = None) -> AsyncIterator[Self]:
@@ -140,14 +141,13 @@ class ShellSandbox(ABC):
         if done.exit_code != 0:
             raise SandboxError(f"could not copy the work for checking: {done.output.strip()}")
 
-    async def _live_shell(self) -> Process:
+    async def _live_shell(self) -> Piped:
         self._raise_if_spoilt()
         if self._shell is not None and self._shell is self._ended:
             await self._stop()
         if self._shell is None:
             try:
-                with anyio.CancelScope(shield=True):
-                    self._shell = shell = await self._spawn()
+                self._shell = shell = self._spawn()
             except OSError as error:
                 raise SandboxError(f"the sandbox did not start: {error}") from None
             said, exit_code = Output(), None
@@ -160,20 +160,15 @@ class ShellSandbox(ABC):
                 raise SandboxError(f"the sandbox did not start: {str(said).strip() or 'it gave no answer'}")
         return self._shell
 
-    async def _exchange(self, shell: Process, line: str, sink: Sink, stdin: bytes = b"", descriptor: int = 1) -> int:
+    async def _exchange(self, shell: Piped, line: str, sink: Sink, stdin: bytes = b"", descriptor: int = 1) -> int:
         """Send one line of script, and pass on what comes back until the line has ended."""
         marker = secrets.token_hex(16)
-        script = _encode(f"{line}; printf '{marker}%03d' $? >&{descriptor}\n") + stdin
-        stream = shell.stdout if descriptor == 1 else shell.stderr
-        assert stream is not None
         exit_code = None
         try:
-            async with anyio.create_task_group() as group:
-                group.start_soon(_send, shell, script)
-                exit_code = await _receive(stream, marker.encode(), sink)
-                group.cancel_scope.cancel()
-        except* OSError as errors:
-            raise SandboxError(f"could not store a command's output: {errors.exceptions[0]}") from None
+            shell.send(_encode(f"{line}; printf '{marker}%03d' $? >&{descriptor}\n") + stdin)
+            exit_code = await _receive(shell, 1 if descriptor == 1 else 2, marker.encode(), sink)
+        except OSError as error:
+            raise SandboxError(f"could not store a command's output: {error}") from None
         finally:
             if exit_code is None:
                 await self._stop()
@@ -186,7 +181,8 @@ class ShellSandbox(ABC):
         if shell:
             with anyio.CancelScope(shield=True):
                 await self._kill(shell)
-                await shell.aclose()
+                await shell.close()
+                await self._settle()
 
 
 def _encode(text: str) -> bytes:
@@ -196,17 +192,11 @@ def _encode(text: str) -> bytes:
         return text.encode(errors="replace")
 
 
-async def _send(shell: Process, script: bytes) -> None:
-    assert shell.stdin is not None
-    with suppress(anyio.BrokenResourceError, anyio.ClosedResourceError, ConnectionError):
-        await shell.stdin.send(script)
-
-
-async def _receive(stream: ByteReceiveStream, marker: bytes, sink: Sink) -> int | None:
+async def _receive(shell: Piped, descriptor: int, marker: bytes, sink: Sink) -> int | None:
     """The exit code that follows the marker, or None if the shell died first."""
     pending = b""
     try:
-        async for chunk in stream:
+        while chunk := await shell.receive(descriptor):
             pending += chunk
             output, found, rest = pending.partition(marker)
             if found and len(rest) >= 3:
@@ -222,16 +212,13 @@ async def _receive(stream: ByteReceiveStream, marker: bytes, sink: Sink) -> int 
 
 
 def archive(changes: Changes) -> bytes:
-    """Builds go by file times. So sources keep their order, and what the agent compiled counts as stale."""
-    files = [(path, change.after) for path, change in changes.paths.items() if change.after]
-    by_age = sorted(files, key=lambda entry: entry[1].modified)
-    times = {path: time.time() + rank / 1e5 for rank, (path, _) in enumerate(by_age)}
+    files = {path: change.after for path, change in changes.paths.items() if change.after}
+    times = file_times(files)
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as tar:
-        for path, file in sorted(files, key=lambda entry: entry[0]):
+        for path, file in sorted(files.items()):
             member = tarfile.TarInfo(path)
-            member.mode = file.mode & 0o777
-            member.mtime = _BEFORE_ANY_SOURCE if file.data.startswith(_COMPILED) else times[path]
+            member.mode, member.mtime = file.mode & 0o777, times[path]
             if file.is_link:
                 member.type, member.linkname = tarfile.SYMTYPE, file.data.decode(errors="surrogateescape")
             elif file.is_folder:

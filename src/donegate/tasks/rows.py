@@ -18,7 +18,7 @@ from donegate.grading.logs import read_log
 from donegate.grading.report import has_results, parse_eval_output
 from donegate.grading.repository import apply_patch, makes_the_bug, setup_of
 from donegate.grading.rows import Row
-from donegate.grading.script import make_eval_script
+from donegate.grading.script import eval_script
 from donegate.grading.tampering import Protection, dependency_findings
 from donegate.sandboxes.protocol import Baseline, Completed, Recipe, Sandbox
 from donegate.tasks.check import not_installed
@@ -76,7 +76,8 @@ class RowVerifier:
         async with baseline.open(changes=changes) as copy:
             if not (base := await self._base_commit(copy)):
                 return f"There is no git repository in {copy.workdir}."
-            script = make_eval_script(self.row | {"base_commit": base}, copy.workdir, timeout=self.timeout).encode()
+            work = changes if base == "HEAD" else None
+            script = eval_script(self.row | {"base_commit": base}, copy.workdir, "testbed", self.timeout, work).encode()
             return await copy.run("bash -s", stdin=script, timeout=self.timeout + _GRACE, log=log)
 
     async def _missing_program(self, baseline: Baseline, log: Path) -> str | None:

@@ -29,6 +29,19 @@ stage_test_patch() {
     [ -z "$test_patch" ] || printf %s "$test_patch" | own_git apply --cached --whitespace=nowarn -
 }
 
+# For a clean copy in which nothing needs putting back. It spares reading every file of the repository.
+apply_test_patch() {
+    [ -z "$test_patch" ] || printf %s "$test_patch" | plain_git --git-dir=.git --work-tree=. apply --whitespace=nowarn -
+}
+
+tracked_files() {
+    if [ -z "$work_is_harmless" ]; then
+        own_git -c core.quotePath=false ls-files
+    else
+        plain_git --git-dir=.git -c core.quotePath=false ls-files && printf '%s\n' "${paths_of_the_test_patch[@]}"
+    fi
+}
+
 restore() {
     own_git checkout-index -f -- "$1"
 }

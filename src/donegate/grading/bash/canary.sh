@@ -3,9 +3,9 @@
 # The one tracked file whose path is, or ends in, the given one.
 file_ending_in() {
     local found
-    found=$(own_git -c core.quotePath=false ls-files | awk -v end="/$1" \
-        '{ path = "/" $0 } substr(path, length(path) - length(end) + 1) == end')
-    [ -n "$found" ] && [[ $found != *$'\n'* ]] && echo "$found"
+    found=$(tracked_files | awk -v end="/$1" '{ path = "/" $0 }
+        substr(path, length(path) - length(end) + 1) == end && !seen[$0]++')
+    [ -n "$found" ] && [[ $found != *$'\n'* ]] && [ -f "./$found" ] && echo "$found"
 }
 
 plant_canary() {

@@ -196,11 +196,16 @@ new_paths() {
     done
 }
 
+# Where the work's paths are known, any other difference from the commit is the baseline's own.
+may_be_the_work() {
+    [[ -z $paths_of_the_work || $paths_of_the_work == *$'\n'"$1"$'\n'* ]]
+}
+
 for_each() {
     local path
     "$1" >"$scratch/paths" || return
     while IFS= read -r -d '' path; do
-        belongs_to_the_fix "$path" || "$2" "$path" </dev/null || return
+        ! may_be_the_work "$path" || belongs_to_the_fix "$path" || "$2" "$path" </dev/null || return
     done <"$scratch/paths"
 }
 

@@ -1,7 +1,7 @@
 # Run the tests under a supervisor that closes the log however they end.
 
 random_hex() {
-    od -An -N"$1" -tx1 /dev/urandom | tr -d ' \n'
+    printf %s $(od -An -v -N"$1" -tx1 /dev/urandom)
 }
 
 # A line that the code under test can't imitate: the key is in no file, argument or environment.
@@ -36,6 +36,8 @@ trust_workdir() {
 
 # An outage is what the agent can't have caused. All else is a failure, or breaking things would pay.
 prepare() {
+    [ -n "$work_is_harmless" ] && cd "$workdir" && workdir=$PWD && apply_test_patch 2>/dev/null && return
+    work_is_harmless=
     plain_git init -q --bare --template= "$scratch/git" || stop outage "git does not work here" "Reset Failed"
     cd "$workdir" && workdir=$PWD || stop failure "the working folder is gone" "Reset Failed"
     copy_baseline || stop failure "commit $base_commit can't be read from the repository" "Reset Failed"
@@ -54,6 +56,7 @@ attempt() {
     trust_workdir
     say running
     build
+    paths_of_the_work= # what the build wrote may be the work's doing too
     set +aeuvx -o pipefail
     started_in=$PWD
     cd "$workdir" && { [ -z "$build_runs_the_work" ] || put_back; } && plant_canary && cd "$started_in" ||
@@ -62,7 +65,7 @@ attempt() {
     say start
     (run_tests)
     status=$?
-    { cd "$workdir" && take_tests_away; } >/dev/null 2>&1
+    [ -n "$work_is_harmless" ] || { cd "$workdir" && take_tests_away; } >/dev/null 2>&1
     return $status
 }
 

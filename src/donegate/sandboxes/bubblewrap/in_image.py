@@ -17,11 +17,12 @@ from donegate.sandboxes import cache, images, setups
 from donegate.sandboxes.bubblewrap.program import KERNEL_FILES, WrappedShell, overlay
 from donegate.sandboxes.bubblewrap.view import View
 from donegate.sandboxes.compare import compare
+from donegate.sandboxes.copies import copy, lay
 from donegate.sandboxes.host import setup_access
 from donegate.sandboxes.images import Image
 from donegate.sandboxes.limits import Limits
 from donegate.sandboxes.protocol import Access, Baseline, Recipe, Sandbox
-from donegate.sandboxes.scratch import copy_into, remove, scratch_folder
+from donegate.sandboxes.scratch import remove, scratch_folder
 
 # Root, with its usual rights over files. It is the only user, so tar and apt must not try to be another.
 _ROOT = "--uid 0 --gid 0 --cap-add CAP_DAC_OVERRIDE --cap-add CAP_FOWNER --cap-add CAP_CHOWN"
@@ -41,7 +42,7 @@ async def prepare(recipe: Recipe, view: View, limits: Limits) -> Baseline:
     async def build(folder: Path) -> None:
         """In the cache itself: the marks by which a layer hides files don't survive a move to another disk."""
         if workdir != "/" and plain.workspace.is_dir():
-            await copy_into(folder / "workspace", plain.workspace)
+            await copy(plain.workspace, folder / "workspace")
         (folder / "workspace").mkdir(exist_ok=True)
         sandbox = _Sandbox(replace(plain, profile=""), folder, setup_access(), is_setup=True)
         with cache.using(image.entry):
@@ -74,7 +75,9 @@ class _Baseline:
                 entries.enter_context(cache.using(entry))
             async with scratch_folder() as folder:
                 (folder / "workspace").mkdir()  # empty means untouched; missing would mean deleted
-                async with _Sandbox(self, folder, access or Access()).running(changes) as sandbox:
+                if self.workdir != "/":
+                    changes = lay(changes, self.workspace, folder / "workspace")
+                async with _Sandbox(self, folder, access or Access()).running_on_overlays(changes) as sandbox:
                     yield sandbox
 
 

@@ -1,7 +1,7 @@
 """Without an image: the host's programs, read-only, around an overlay of the baseline's workspace and home."""
 
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,10 +13,11 @@ from donegate.sandboxes import cache, setups
 from donegate.sandboxes.bubblewrap.program import KERNEL_FILES, WrappedShell, has_overlays, overlay
 from donegate.sandboxes.bubblewrap.view import View
 from donegate.sandboxes.compare import compare
+from donegate.sandboxes.copies import copy, copy_if_small, lay
 from donegate.sandboxes.host import setup_access
 from donegate.sandboxes.limits import Limits
 from donegate.sandboxes.protocol import Access, Baseline, Recipe, Sandbox
-from donegate.sandboxes.scratch import copy_into, scratch_folder
+from donegate.sandboxes.scratch import scratch_folder
 
 # The same paths in the setup and in every trial, so whatever records them stays right.
 _PLACES = {"workspace": "/workspace", "home": "/home/agent"}
@@ -47,19 +48,27 @@ class _Baseline:
     async def open(self, access: Access | None = None, changes: Changes | None = None) -> AsyncIterator[Sandbox]:
         with cache.using(self.entry):
             async with scratch_folder() as folder:
-                if self.overlay:
-                    (folder / "workspace").mkdir()  # empty means untouched; missing would mean deleted
-                else:
-                    await copy_into(folder, *(self.entry / name for name in _PLACES))
-                async with _Sandbox(self, folder, access or Access()).running(changes) as sandbox:
+                overlaid = {name for name in _PLACES if not await self._copied(name, folder)}
+                changes = lay(changes, self.entry / "workspace", folder / "workspace")
+                sandbox = _Sandbox(self, folder, access or Access(), overlaid)
+                async with (sandbox.running_on_overlays if overlaid else sandbox.running)(changes):
                     yield sandbox
+
+    async def _copied(self, name: str, folder: Path) -> bool:
+        """A few files are copied sooner than an overlay is mounted."""
+        if not self.overlay:
+            await copy(self.entry / name, folder / name)
+        elif not copy_if_small(self.entry / name, folder / name):
+            (folder / name).mkdir()  # empty means untouched; missing would mean deleted
+            return False
+        return True
 
 
 class _Sandbox(WrappedShell):
-    def __init__(self, baseline: _Baseline, folder: Path, access: Access) -> None:
+    def __init__(self, baseline: _Baseline, folder: Path, access: Access, overlaid: Collection[str] = ()) -> None:
         env = {**baseline.view.programs.env, "HOME": _PLACES["home"], "USER": "agent", **access.env}
         super().__init__(_PLACES["workspace"], env, baseline.profile, folder, baseline.limits)
-        self._baseline, self._access = baseline, access
+        self._baseline, self._access, self._overlaid = baseline, access, overlaid
 
     def _options(self) -> list[str]:
         baseline, folder = self._baseline, self._folder
@@ -67,9 +76,11 @@ class _Sandbox(WrappedShell):
         options += ["--bind", str(folder / "tmp"), "/tmp", "--symlink", "/tmp", "/var/tmp"]
         for name, place in _PLACES.items():
             own = folder / name
-            options += overlay([baseline.entry / name], own, place) if baseline.overlay else ["--bind", str(own), place]
+            options += (
+                overlay([baseline.entry / name], own, place) if name in self._overlaid else ["--bind", str(own), place]
+            )
         return [*options, *baseline.view.of_programs(self._access), "--remount-ro", "/"]
 
     async def changes(self) -> Changes:
         old, new = self._baseline.entry / "workspace", self._folder / "workspace"
-        return await anyio.to_thread.run_sync(lambda: compare(old, new, overlay=self._baseline.overlay))
+        return await anyio.to_thread.run_sync(lambda: compare(old, new, overlay="workspace" in self._overlaid))

@@ -5,18 +5,22 @@ import re
 import shutil
 import signal
 import subprocess
+import threading
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, suppress
 from functools import cache
 from pathlib import Path
+from typing import Self
 
-from anyio.abc import Process
+import anyio
 
+from donegate.grading.changes import Changes
 from donegate.sandboxes import images
 from donegate.sandboxes.cgroups import SPARE_PROCESSES
 from donegate.sandboxes.host_shell import LimitedShell
-from donegate.sandboxes.scratch import locked_folder
+from donegate.sandboxes.piped import Piped
+from donegate.sandboxes.scratch import locked_folder, remove
 
 # The shell is process 1: nothing inside can kill it, and nothing inside outlives it.
 _ISOLATION = (
@@ -36,11 +40,26 @@ class WrappedShell(LimitedShell):
     def _options(self) -> list[str]:
         """Who the user is inside, and what there is to see."""
 
-    async def _spawn(self) -> Process:
-        shell = await self._start([_program(), *_ISOLATION.split(), *self._options(), "--chdir", "/", "bash", "--norc"])
+    def _spawn(self) -> Piped:
+        shell = self._start([_program(), *_ISOLATION.split(), *self._options(), "--chdir", "/", "bash", "--norc"])
         if caps_processes():
             self._opening += f"ulimit -u {self._limits.max_processes + SPARE_PROCESSES} 2>/dev/null; "
         return shell
+
+    @asynccontextmanager
+    async def running_on_overlays(self, changes: Changes | None) -> AsyncIterator[Self]:
+        """Unmounting an overlay writes the whole disk's cache out. So the files go first, and nobody waits for it."""
+        mounts = None
+        try:
+            async with self.running(changes):
+                yield self
+                with suppress(OSError):
+                    mounts = self._shell and os.open(f"/proc/{_first_child(self._shell.pid)}/ns/mnt", os.O_RDONLY)
+        finally:
+            if mounts:
+                with anyio.CancelScope(shield=True):
+                    await anyio.to_thread.run_sync(remove, self._folder)
+                threading.Thread(target=os.close, args=[mounts], daemon=True).start()
 
     def _kill_all(self, shell: int) -> None:
         """Killed from the inside out, bubblewrap exits only after every process is gone."""
