@@ -1,13 +1,16 @@
 """Join a Ray cluster for the length of a run."""
 
+import asyncio
 import logging
 import os
 import signal
 import socket
 import threading
 from collections.abc import Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import ray
 
@@ -16,6 +19,7 @@ from donegate.errors import InputError
 # The head speaks gRPC, whose first answer is a frame of settings. Ray's usual port is also Redis's.
 _HTTP2_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 _SETTINGS_FRAME = b"\x04"
+_OBJECT_STORE_BYTES = 200 * 1024**2  # only logs pass through it; Ray would take 30% of the memory
 
 
 @contextmanager
@@ -25,12 +29,18 @@ def connected(address: str | None) -> Iterator[None]:
             raise InputError(f"--ray-address {address}: this process is connected to Ray already; leave it out")
         yield
         return
-    place, target = _whereabouts(address)
-    if target:
-        _knock(target, place)
+    place, address = _whereabouts(address)
+    if address not in ("auto", "local"):
+        _knock(address, place)
     try:
         with _keeping_sigterm():
-            ray.init(address, include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR)
+            ray.init(
+                address,
+                object_store_memory=_OBJECT_STORE_BYTES if address == "local" else None,
+                include_dashboard=False,
+                log_to_driver=False,
+                logging_level=logging.ERROR,
+            )
     except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
         ray.shutdown()
         hint = ". Run donegate on one of its nodes." if "No node info" in str(error.__cause__) else ""
@@ -41,18 +51,32 @@ def connected(address: str | None) -> Iterator[None]:
         ray.shutdown()
 
 
-def _whereabouts(address: str | None) -> tuple[str, str | None]:
-    """Who named the cluster, and the address that `ray.init` will try, if it starts no cluster of its own."""
+async def list_nodes() -> list[dict[str, Any]]:
+    """With the head gone this never returns, so it takes a thread that can't hold up the process's exit."""
+    answer: Future[list[dict[str, Any]]] = Future()
+    answer.set_running_or_notify_cancel()
+
+    def ask() -> None:
+        try:
+            answer.set_result(ray.nodes())
+        except Exception as error:
+            answer.set_exception(error)
+
+    threading.Thread(target=ask, daemon=True).start()
+    return await asyncio.wrap_future(answer)
+
+
+def _whereabouts(address: str | None) -> tuple[str, str]:
+    """Who named the cluster, and its address. The order is that of `ray.init`."""
     place = f"--ray-address {address}" if address else "--executor ray"
     if address in (None, "auto") and (variable := os.environ.get("RAY_ADDRESS")):
         place, address = f"RAY_ADDRESS={variable}", variable
-    if address not in (None, "auto"):
-        return place, None if address == "local" else address
-    note = Path(os.environ.get("RAY_TMPDIR") or os.environ.get("TMPDIR") or "/tmp", "ray/ray_current_cluster")
-    with suppress(OSError):  # `ray start` leaves this, and it outlives a cluster that crashed
-        latest = note.read_text().strip()
-        return f"{note} names {latest}", latest
-    return place, None
+    if address in (None, "auto"):
+        note = Path(os.environ.get("RAY_TMPDIR") or os.environ.get("TMPDIR") or "/tmp", "ray/ray_current_cluster")
+        with suppress(OSError):  # `ray start` leaves this, and it outlives a cluster that crashed
+            address = note.read_text().strip()
+            place = f"{note} names {address}"
+    return place, "local" if address is None else address
 
 
 def _knock(address: str, place: str) -> None:

@@ -5,16 +5,15 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import anyio
-import ray
 from anyio.abc import TaskGroup
 from ray import cloudpickle
 from ray.exceptions import RayError, RayTaskError
 
 from donegate.errors import DonegateError, InputError, SandboxError
 from donegate.runs.assignment import Assignment
+from donegate.runs.cluster.connection import list_nodes
 from donegate.runs.cluster.node import Node
 from donegate.runs.cluster.parcel import pack
 from donegate.runs.cluster.placement import Placement
@@ -29,10 +28,10 @@ from donegate.text import printable
 from donegate.trajectory.model import Trajectory
 
 _WAITING = 256  # trials among which a free node may choose
-_SECONDS_BETWEEN_LOOKS = 1
 _SECONDS_TO_ANSWER = 10
 _SECONDS_TO_BEGIN = 180
 _SECONDS_WITHOUT_NODES = 300
+_SECONDS_WITHOUT_HEAD = 30  # after 60 Ray would end this process with exit code 1, which means a failed trial
 
 
 class RayExecutor:
@@ -46,6 +45,7 @@ class RayExecutor:
         """Also those whose worker is still starting."""
         self._unfit: dict[str, str] = {}
         self._surveys: dict[str, anyio.Event] = {}
+        self._seconds_unanswered = 0
 
     @asynccontextmanager
     async def working(self) -> AsyncIterator[int]:
@@ -59,6 +59,7 @@ class RayExecutor:
                 _warn(reason)
             async with anyio.create_task_group() as self._background:
                 self._background.start_soon(self._watch)
+                self._background.start_soon(self._give_up_on_a_dead_cluster)
                 yield self._placement.slots + _WAITING
                 self._background.cancel_scope.cancel()
         finally:
@@ -97,18 +98,25 @@ class RayExecutor:
         del self._nodes[node.id]
 
     async def _watch(self) -> None:
-        last_worked = anyio.current_time()
-        while anyio.current_time() < last_worked + _SECONDS_WITHOUT_NODES:
-            await anyio.sleep(_SECONDS_BETWEEN_LOOKS)
+        while True:
+            await anyio.sleep(1)
             with suppress(RayError):
                 await self._admit_new_nodes(self._background, warn=True)
-            if self._placement.cpus:
-                last_worked = anyio.current_time()
+                self._seconds_unanswered = 0
+
+    async def _give_up_on_a_dead_cluster(self) -> None:
+        """Seconds are counted, since the clock also runs while this process is too busy to hear an answer."""
+        seconds_idle = 0
+        while seconds_idle < _SECONDS_WITHOUT_NODES:
+            await anyio.sleep(1)
+            seconds_idle = 0 if self._placement.cpus else seconds_idle + 1
+            self._seconds_unanswered += 1
+            if self._seconds_unanswered > _SECONDS_WITHOUT_HEAD:
+                raise DonegateError(f"for {_SECONDS_WITHOUT_HEAD} s the cluster's head has not answered")
         raise DonegateError(f"for {_SECONDS_WITHOUT_NODES} s no node of the cluster could run trials")
 
     async def _admit_new_nodes(self, group: TaskGroup, warn: bool = False) -> None:
-        found: list[dict[str, Any]] = await anyio.to_thread.run_sync(ray.nodes, abandon_on_cancel=True)
-        for entry in found:
+        for entry in await list_nodes():
             is_new = entry["NodeID"] not in self._nodes and entry["NodeID"] not in self._unfit
             if is_new and entry["Alive"] and (cpus := entry["Resources"].get("CPU")):
                 node = self._nodes[entry["NodeID"]] = Node(entry["NodeID"], entry["NodeManagerHostname"])
@@ -163,6 +171,7 @@ def _briefing(assignments: Sequence[SandboxAssignment], settings: Settings, mani
     briefing = Briefing(
         LocalExecutor(settings, manifest.agent_version),
         {one.baselines.kind: one.baselines for one in assignments},
+        any(one.task.recipe.image and one.place == "bubblewrap" for one in assignments),
         frozenset(path for one in assignments for path in (*one.access.folders, *one.access.in_images.values())),
         manifest.program,
         sample,

@@ -32,6 +32,8 @@ class Briefing:
 
     executor: LocalExecutor
     baselines: dict[str, Baselines]
+    unpacks_images: bool
+    """Some trial runs an image in bubblewrap."""
     folders: frozenset[Path]
     """Shown to the agent. They don't travel."""
     program: dict[str, str] | None
@@ -61,8 +63,9 @@ class Worker:
         # Ray starts its processes with SIGINT blocked. The tests that we run would inherit that, and some would fail.
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
         self._briefing: Briefing = pickle.loads(self._take(parcel))
+        in_bubblewrap = bubblewrap.image_problem if self._briefing.unpacks_images else bubblewrap.problem
         for kind in self._briefing.baselines.keys() - {"local"}:
-            if problem := bubblewrap.problem() if kind == "bubblewrap" else container.problem(kind):
+            if problem := in_bubblewrap() if kind == "bubblewrap" else container.problem(kind):
                 raise InputError(problem)
         for folder in self._briefing.folders:
             if not folder.exists():
