@@ -32,12 +32,12 @@ Opener = Callable[[dict[str, Any]], AbstractAsyncContextManager[Any]]
 async def grade(row: dict[str, Any], patch: str, opener: Opener, workdir: str, timeout: float | None) -> Verdict:
     async with scratch_folder() as folder:
         task = rows.load(row, place_of(row), folder, timeout)
-        assert task.verifier is not None
+        verifier = rows.RowVerifier(row, task.check_timeout, sees_the_work=False)
         baseline = _Baseline(row, patch, opener, workdir, task.recipe.setup is not None, task.recipe.profile)
         try:
             if not patch.strip():
                 raise UnusableWork("the patch is empty", "empty_patch")
-            return replace(await task.verifier.verify(baseline, baseline.work, folder / "verify.log"), output="")
+            return replace(await verifier.verify(baseline, baseline.work, folder / "verify.log"), output="")
         except UnusableWork as error:
             return Verdict(0, printable(str(error)), (Finding(error.kind, None, str(error).partition("\n")[0]),))
 

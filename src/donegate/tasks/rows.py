@@ -53,6 +53,8 @@ class _Keys(BaseModel):
 class RowVerifier:
     row: dict[str, Any]
     timeout: float
+    sees_the_work: bool = True
+    """The changes that it is given are all that a copy gets, which lets the eval script take short cuts."""
 
     async def verify(self, baseline: Baseline, changes: Changes, log: Path) -> Verdict:
         findings = tuple(dependency_findings(changes))
@@ -76,7 +78,7 @@ class RowVerifier:
         async with baseline.open(changes=changes) as copy:
             if not (base := await self._base_commit(copy)):
                 return f"There is no git repository in {copy.workdir}."
-            work = changes if base == "HEAD" else None
+            work = changes if self.sees_the_work and base == "HEAD" else None
             script = eval_script(self.row | {"base_commit": base}, copy.workdir, "testbed", self.timeout, work).encode()
             return await copy.run("bash -s", stdin=script, timeout=self.timeout + _GRACE, log=log)
 
