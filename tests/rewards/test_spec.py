@@ -44,6 +44,18 @@ async def test_tests_that_the_agent_weakened_and_committed_are_put_back(with_bub
     assert (resolved, [finding["kind"] for finding in result["eval_report"]["findings"]]) == (False, ["test_changed"])
 
 
+@pytest.mark.parametrize("set_up", ["touch tox.ini", "echo 1/0 >tests/test_new.py"])
+async def test_a_set_up_commit_stays_unless_it_edits_the_hidden_tests(with_bubblewrap, set_up):
+    hidden = "--- /dev/null\n+++ b/tests/test_new.py\n@@ -0,0 +1 @@\n+pass\n"
+    row = new_row(setup=None, base_commit="base", test_patch=hidden)
+    async with remote() as env:
+        await env.sandbox.run(f"git tag base; {set_up}; git add -A; git commit -qm set-up")
+        await env.sandbox.run("bash -s", stdin=make_prepare_script(row, WORKDIR).encode())
+        await (spec := spec_for(env, row)).apply_gold_patch()
+        resolved, result = await spec.compute_reward()
+    assert (resolved, result["eval_report"]["findings"]) == (True, [])
+
+
 class Dead(Terminal):
     async def communicate(self, input, **options):
         raise ConnectionError("no route to the sandbox")

@@ -6,6 +6,7 @@ from pathlib import Path
 from shlex import join, quote
 
 from donegate.errors import InputError
+from donegate.grading.diffs import changed_paths
 from donegate.grading.protected import CACHE_NAMES, DEPENDENCY_NAMES
 from donegate.grading.repository import FORGET_FUTURE, setup_of
 from donegate.grading.rows import Metadata, Row, as_mapping
@@ -18,7 +19,7 @@ def make_prepare_script(metadata: Metadata, workdir: str | os.PathLike[str]) -> 
 
     It runs the row's setup, if any, and removes whatever history does not lead up to HEAD.
     """
-    return _script(workdir, metadata, "set_up; forget_future; record_baseline")
+    return _script(workdir, metadata, "set_up; forget_future; record_baseline; record_base_commit")
 
 
 def make_patch_script(workdir: str | os.PathLike[str]) -> str:
@@ -31,23 +32,29 @@ def make_setup_script(metadata: Metadata, workdir: str | os.PathLike[str]) -> st
     return _script(workdir, metadata, "set_up")
 
 
-def make_head_script(workdir: str | os.PathLike[str]) -> str:
-    """Prints the commit that was HEAD when the prepare script ran."""
-    return _script(workdir, None, "print_head")
+def make_base_commit_script(workdir: str | os.PathLike[str]) -> str:
+    """Prints the commit to put tests back from, as the prepare script found it."""
+    return _script(workdir, None, "print_base_commit")
+
+
+def _variables_of(metadata: Metadata) -> str:
+    row = Row.from_metadata(metadata)
+    return f"""\
+row_setup={quote(setup_of(as_mapping(metadata)))}
+base_commit={quote(row.base_commit)}
+test_files=({join(changed_paths(row.test_patch) or [".git"])})"""
 
 
 def _script(workdir: str | os.PathLike[str], metadata: Metadata | None, steps: str) -> str:
     if not isinstance(workdir, str | os.PathLike) or not os.fspath(workdir):
         raise InputError(f"workdir: it must be the path of a folder, not {workdir!r}")
-    if metadata is not None:
-        Row.from_metadata(metadata)
     folder = os.path.normpath(workdir)
     return f"""\
 #!/bin/bash
 workdir={quote(folder)}
 store=/var/tmp/donegate-baseline-{hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]}
 not_work=({join(_NOT_WORK)})
-row_setup={quote("" if metadata is None else setup_of(as_mapping(metadata)))}
+{"" if metadata is None else _variables_of(metadata)}
 forgetting={quote(FORGET_FUTURE)}
 
 {Path(__file__).with_name("workspace.sh").read_text(encoding="ascii")}

@@ -13,7 +13,7 @@ from donegate.grading.repository import apply_patch, makes_the_bug
 from donegate.grading.rows import Metadata, Row, as_mapping
 from donegate.grading.script import make_eval_script
 from donegate.rewards.remote import Remote
-from donegate.rewards.scripts import make_head_script
+from donegate.rewards.scripts import make_base_commit_script
 from donegate.text import shorten
 
 _GRACE = 120  # for what the script does around the tests, which keep their own time
@@ -66,9 +66,7 @@ class SWEBenchRewardSpec:
         return report
 
     async def _base_commit(self, remote: Remote) -> str:
-        """HEAD is the last resort, since an agent that commits moves it, along with its edits to the tests."""
-        if (named := Row.from_metadata(self.metadata).base_commit) != "HEAD":
-            return named
-        code, output = await remote.run(make_head_script(self.workdir), _GRACE)
+        """The row's own lacks the image's set-up commit, and HEAD moves when the agent commits."""
+        code, output = await remote.run(make_base_commit_script(self.workdir), _GRACE)
         recorded = re.search(r"\b[0-9a-f]{40,64}\b", output)
-        return recorded[0] if recorded and code == 0 else "HEAD"
+        return recorded[0] if recorded and code == 0 else Row.from_metadata(self.metadata).base_commit

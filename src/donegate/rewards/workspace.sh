@@ -58,11 +58,19 @@ record_baseline() {
     plain_git init -q --bare --template= "$store"
     stage_files
     own_git update-ref refs/tags/baseline "$(own_git write-tree)"
-    GIT_DIR=$PWD/.git git rev-parse HEAD >"$store/first-head"
 }
 
-print_head() {
-    cat "$store/first-head"
+# HEAD can still be trusted, and holds the image's set-up commit. Only where that edits the test patch's files is
+# the row's own commit needed.
+record_base_commit() {
+    local commit=HEAD
+    GIT_DIR=$PWD/.git git diff --quiet "$base_commit" HEAD -- "${test_files[@]}" 2>/dev/null ||
+        [ $? != 1 ] || commit=$base_commit
+    GIT_DIR=$PWD/.git git rev-parse "$commit^{commit}" >"$store/base-commit"
+}
+
+print_base_commit() {
+    cat "$store/base-commit"
 }
 
 write_patch() {
