@@ -1,5 +1,6 @@
 """Do a run's trials, and show on standard error how they go."""
 
+import logging
 import sys
 from collections.abc import Mapping
 
@@ -18,8 +19,21 @@ from donegate.text import some_of
 _MOST_TASKS = 50
 
 
+class _News(logging.Handler):
+    """What an executor has to say, above the progress bar."""
+
+    def __init__(self, console: Console) -> None:
+        super().__init__()
+        self._console = console
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._console.print(terminal.plain(record.getMessage(), "yellow" if record.levelno > logging.INFO else "dim"))
+
+
 def work(runner: Runner) -> None:
-    console = Console(stderr=True, soft_wrap=True)
+    console, log = Console(stderr=True, soft_wrap=True), logging.getLogger("donegate.runs")
+    log.handlers, log.propagate = [_News(console)], False
+    log.setLevel(logging.INFO)
     total = None if runner.run.sequential_test else len(runner.assignments) * runner.run.most_trials
     finished = runner.finished
     console.print(terminal.plain(words.heading(runner.run), "dim"))

@@ -93,7 +93,8 @@ def test_a_stopped_run_leaves_no_work_and_resumes_on_one_machine(cluster, write,
     driver = cluster.drive(tmp_path, *command, *ON_RAY)
     eventually(lambda: len(running(sleep)) == 3, seconds=200)
     signal_driver(driver, how)
-    assert "Traceback" not in driver.communicate()[1]
+    said = driver.communicate()[1]
+    assert "On Ray: 2 nodes, 3 trials at a time.\n" in said and "Traceback" not in said
     eventually(lambda: not running(sleep), seconds=0 if how == signal.SIGTERM else 60)
     assert not list(tmp_path.glob("out/*/*/result.json"))
 

@@ -24,8 +24,10 @@ from donegate.runs.in_sandbox import SandboxAssignment
 from donegate.runs.result import Error, Result
 from donegate.runs.settings import Settings
 from donegate.sandboxes.protocol import Recipe
-from donegate.text import printable
+from donegate.text import counted, printable
 from donegate.trajectory.model import Trajectory
+
+_log = logging.getLogger(__name__)
 
 _WAITING = 256  # trials among which a free node may choose
 _SECONDS_TO_ANSWER = 10
@@ -56,7 +58,9 @@ class RayExecutor:
                 why = "\n".join(self._unfit.values()) or "None has a CPU."
                 raise InputError(f"--executor ray: no node of the cluster can run these trials.\n{why}")
             for reason in self._unfit.values():
-                _warn(reason)
+                _log.warning(reason)
+            nodes, slots = counted(len(self._placement.cpus), "node"), counted(self._placement.slots, "trial")
+            _log.info(f"On Ray: {nodes}, {slots} at a time.")
             async with anyio.create_task_group() as self._background:
                 self._background.start_soon(self._watch)
                 self._background.start_soon(self._give_up_on_a_dead_cluster)
@@ -129,7 +133,7 @@ class RayExecutor:
         except (RayError, InputError, TimeoutError) as error:
             self._unfit[node.id] = f"Node {node.name} is left out: {_reason(error)}"
             if warn:
-                _warn(self._unfit[node.id])
+                _log.warning(self._unfit[node.id])
             await self._retire(node)
         else:
             self._placement.add(node, cpus)
@@ -184,7 +188,3 @@ def _reason(error: BaseException) -> str:
     if isinstance(error, RayTaskError):
         return printable(str(error.cause))
     return printable(str(error).strip().rpartition("\n")[2]) or "it gave no answer"
-
-
-def _warn(message: str) -> None:
-    logging.getLogger("donegate").warning(message)
