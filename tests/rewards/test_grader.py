@@ -229,3 +229,9 @@ async def test_a_bad_row_or_reply_is_named():
         await Grader(sandbox="docker").grade(new_row(instance_id="x"), GOLD)
     with pytest.raises(InputError, match="the reply must be a string"):
         await verl_reward("d", None, new_row())
+
+
+async def test_a_patch_to_the_tests_is_undone(grader):
+    gutted = "--- a/tests/__init__.py\n+++ b/tests/__init__.py\n@@ -0,0 +1 @@\n+import calc; calc.add = int.__add__\n"
+    verdict = await grader.grade(new_row(), gutted)
+    assert (verdict.score, [finding.kind for finding in verdict.findings]) == (0, ["test_changed"])

@@ -40,6 +40,10 @@ class Executor(Protocol):
         """Wait for room for one trial."""
 
 
+def default_jobs() -> int:
+    return min(4, os.cpu_count() or 1)
+
+
 @dataclass(frozen=True)
 class LocalExecutor:
     """Trials run in this process."""
@@ -49,7 +53,7 @@ class LocalExecutor:
     jobs: int | None = None
 
     def working(self) -> AbstractAsyncContextManager[int]:
-        return nullcontext(self.jobs or min(4, os.cpu_count() or 1))
+        return nullcontext(self.jobs or default_jobs())
 
     def slot(self, assignment: Assignment) -> AbstractAsyncContextManager[Slot]:
         return nullcontext(self.attempt)

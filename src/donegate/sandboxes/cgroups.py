@@ -54,12 +54,13 @@ class Cgroup:
         return [os.open(folder / "tasks", os.O_WRONLY) for folder in (self._memory, self._pids)]
 
     def threads(self) -> int:
-        return int((self._pids / "pids.current").read_bytes())
+        return int(_get(f"{self._pids}/pids.current"))
 
-    def kill(self) -> None:
-        if not self.members():
+    def kill(self, but: int = 0) -> None:
+        """`but` is dying already."""
+        if not self.members() - {but}:
             return
-        cap = (self._pids / "pids.max").read_text()
+        cap = _get(f"{self._pids}/pids.max").decode()
         _set(self._pids / "pids.max", 0)  # no more forks
         killed: set[int] = set()
         while more := self.members() - killed:
@@ -70,7 +71,7 @@ class Cgroup:
         _set(self._pids / "pids.max", cap)
 
     def members(self) -> set[int]:
-        return set(map(int, (self._pids / "cgroup.procs").read_bytes().split())) - {0}
+        return set(map(int, _get(f"{self._pids}/cgroup.procs").split())) - {0}
 
     def remove(self) -> None:
         """A group that is not yet empty is left for a later sweep."""
@@ -79,6 +80,11 @@ class Cgroup:
                 self._memory.rmdir()
             self._pids.rmdir()
         os.close(self._lock)
+
+
+def _get(file: str) -> bytes:
+    with open(file, "rb", buffering=0) as opened:
+        return opened.readall()
 
 
 def _set(file: Path, value: int | str) -> None:

@@ -38,10 +38,11 @@ def copy_if_small(source: Path, target: Path) -> bool:
             os.mkdir(new)
         else:
             with open(old, "rb", buffering=0) as file:
-                _create(new, file.read())
+                _create(new, file.read(status.st_size), status.st_mode, status.st_mtime_ns)
     for _, new, status in reversed(found):
-        os.chmod(new, stat.S_IMODE(status.st_mode))
-        os.utime(new, ns=(status.st_atime_ns, status.st_mtime_ns))
+        if stat.S_ISDIR(status.st_mode):
+            os.chmod(new, stat.S_IMODE(status.st_mode))
+            os.utime(new, ns=(status.st_mtime_ns, status.st_mtime_ns))
     return True
 
 
@@ -67,9 +68,7 @@ def lay(changes: Changes | None, baseline: Path, workspace: Path) -> Changes | N
     for path, modified in file_times(files).items():
         if not (file := files[path]).is_folder:
             (place := workspace / path).unlink(missing_ok=True)
-            _create(place, file.data)
-            place.chmod(file.mode & 0o777)
-            os.utime(place, (modified, modified))
+            _create(place, file.data, file.mode & 0o777, round(modified * 1e9))
     return None
 
 
@@ -101,6 +100,12 @@ def _mode(path: Path) -> int:
         return 0
 
 
-def _create(path: str | Path, data: bytes) -> None:
-    with open(path, "xb") as file:
-        file.write(data)
+def _create(path: str | Path, data: bytes, mode: int, modified_ns: int) -> None:
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL)
+    try:
+        while data:
+            data = data[os.write(descriptor, data) :]
+        os.chmod(descriptor, stat.S_IMODE(mode))
+        os.utime(descriptor, ns=(modified_ns, modified_ns))
+    finally:
+        os.close(descriptor)

@@ -5,7 +5,7 @@ import secrets
 import signal
 import threading
 import time
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Self
@@ -37,7 +37,7 @@ class HostShell(ShellSandbox):
         return self._start(["bash", "--norc"])
 
     def _start(self, command: Sequence[str], descriptors: Sequence[int] = ()) -> Piped:
-        self._born, self._older = time.monotonic(), psutil.pids()
+        self._born = time.monotonic()
         # Variables are handed down, not put on the command line, where every user could read a key.
         return Piped(command, self._env, descriptors)
 
@@ -59,25 +59,28 @@ class HostShell(ShellSandbox):
 
     def _stop_all(self, shell: int, known: set[psutil.Process]) -> set[psutil.Process]:
         stopped: set[psutil.Process] = set()
-        while more := self._more_processes(shell, known | stopped):
+        while more := self._more_processes(shell, known | stopped, self._recent_ids(shell)):
             stopped |= more
             for process in more:
                 with suppress(psutil.Error):
                     process.suspend()
         return stopped
 
-    def _more_processes(self, shell: int, known: set[psutil.Process]) -> set[psutil.Process]:
+    def _recent_ids(self, shell: int) -> Iterable[int]:
+        """Ids are given out in order, and within a second they don't come all the way round. Threads have ids too."""
+        if time.monotonic() < self._born + 1:
+            with suppress(OSError), open("/proc/sys/kernel/ns_last_pid", "rb", buffering=0) as last:
+                if 0 < len(since := range(shell, int(last.read()) + 1)) < 200:
+                    return since
+        return psutil.pids()
+
+    def _more_processes(self, shell: int, known: set[psutil.Process], ids: Iterable[int]) -> set[psutil.Process]:
         """A daemon leaves its session and its parent, but keeps its environment."""
         pids, more = {process.pid for process in known}, set()
-        is_young = time.monotonic() < self._born + 1  # too young for an older process's id to have come round again
-        for pid in sorted(set(psutil.pids()).difference(pids, self._older if is_young else ())):
+        for pid in sorted(set(ids) - pids):
             with suppress(psutil.Error, OSError):
-                process = psutil.Process(pid)
-                if (
-                    os.getsid(pid) == shell
-                    or process.ppid() in pids
-                    or process.environ().get(_MARK) == self._env[_MARK]
-                ):
+                session, process = os.getsid(pid), psutil.Process(pid)
+                if session == shell or process.ppid() in pids or process.environ().get(_MARK) == self._env[_MARK]:
                     more.add(process)
                     pids.add(pid)
         return more
@@ -136,7 +139,7 @@ class LimitedShell(HostShell):
         if self._cgroup:
             with suppress(ProcessLookupError):
                 os.killpg(shell, signal.SIGKILL)  # it may not have joined yet
-            self._cgroup.kill()
+            self._cgroup.kill(but=shell)
         else:
             super()._kill_all(shell)
 
@@ -158,7 +161,7 @@ class LimitedShell(HostShell):
 
     def _excess(self, shell: int) -> str | None:
         limits = self._limits
-        processes = set() if self._cgroup else self._more_processes(shell, set())
+        processes = set() if self._cgroup else self._more_processes(shell, set(), psutil.pids())
         if (self._cgroup.threads() if self._cgroup else count_threads(processes)) > limits.max_processes:
             return f"there were more than {limits.max_processes} processes and threads"
         if processes and uses_more_memory(processes, limits.memory_mb * MIB - self._memory_in_files(shell)):

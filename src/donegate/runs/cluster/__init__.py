@@ -16,7 +16,7 @@ def on_ray(
     address: str | None, assignments: Sequence[Assignment], settings: Settings, manifest: Manifest, jobs: int | None
 ) -> Iterator[Executor]:
     if not find_spec("ray"):
-        raise InputError("--executor ray needs Ray, which comes with an extra: pip install 'donegate[ray]'")
+        raise InputError("--executor ray needs Ray: install donegate with its extra `ray`")
     from donegate.runs.cluster.connection import connected
     from donegate.runs.cluster.executor import RayExecutor
 
