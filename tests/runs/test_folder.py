@@ -94,7 +94,7 @@ def test_a_second_process_is_refused_and_harms_nothing(write, cli, tmp_path, scr
 FILL_UP = """
 mount -t tmpfs -o "$0" none disk || exit
 "$@" 2>full.err; echo $? >full.code; cp -a disk/out full; ls -A "$TMPDIR" >full.scratch
-mount -o remount,size=20m,nr_inodes=1000 disk
+mount -o remount,size=20m,nr_inodes=1000 none disk
 "$@" >resumed.json; cp -a disk/out resumed
 """
 
