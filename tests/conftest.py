@@ -22,6 +22,14 @@ def own_cache(tmp_path_factory):
     os.environ["DONEGATE_CACHE_DIR"] = str(shared_by_workers / "cache")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_engine_of_the_users(tmp_path_factory):
+    """`doctor`, `cache` and `--sandbox auto` look for Docker and Podman."""
+    if not containers.IMAGE:
+        nowhere = f"unix://{tmp_path_factory.getbasetemp()}/no-engine.sock"
+        os.environ.update(DOCKER_HOST=nowhere, CONTAINER_HOST=nowhere)
+
+
 @pytest.fixture
 def with_bubblewrap():
     require(bubblewrap.problem() is None, f"bubblewrap does not work: {bubblewrap.problem()}")

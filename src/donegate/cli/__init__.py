@@ -1,10 +1,16 @@
 """The `donegate` command. A subcommand's module is loaded only when it is called."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
 
 from donegate.errors import DonegateError, InputError
+
+TYPE_CHECKING = False  # the hook must not pay for importing `typing`
+if TYPE_CHECKING:
+    from cyclopts import App
 
 _COMMANDS = {
     "run": "Run an agent on tasks, and grade its work.",
@@ -47,13 +53,22 @@ def main(arguments: list[str] | None = None) -> int:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 3)
 
 
-def _dispatch(arguments: list[str]) -> int:
-    from donegate.cli.options import call, new_app
+def commands() -> "App":
+    from donegate.cli.options import new_app
 
     app = new_app(help="Find out whether an AI agent's work is really done.")
     for name, summary in _COMMANDS.items():
         app.command(f"donegate.cli.{name}:{name}", name=name, help=summary)
-    return int(call(app, arguments) or 0)
+    return app
+
+
+def _dispatch(arguments: list[str]) -> int:
+    # Loading makes many objects that last. Searching them for garbage, now and at the exit, is a third of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    from donegate.cli.options import call
+
+    return int(call(commands(), arguments) or 0)
 
 
 def _fail(message: str, exit_code: int) -> int:

@@ -4,6 +4,7 @@ They are made under donegate's own group, so that its limits go on holding. That
 write there. In v2 a group that has processes can't hand limits down.
 """
 
+import atexit
 import fcntl
 import os
 import secrets
@@ -16,6 +17,7 @@ from pathlib import Path
 from donegate.sandboxes.limits import MIB, Limits
 
 _PREFIX = "donegate-"
+_AS_GOOD_AS_NEW = 4 * MIB
 SPARE_PROCESSES = 16
 """The kernel's cap lies this far above the limit, so that the watch can see that the limit was passed."""
 
@@ -34,6 +36,8 @@ class Cgroup:
     def make(limits: Limits) -> "Cgroup | None":
         if not (parents := own_groups()):
             return None
+        with suppress(IndexError):
+            return _idle(os.getpid(), limits).pop()
         name = f"{_PREFIX}{int(time.time())}-{secrets.token_hex(6)}"
         memory, pids = (parent / name for parent in parents)
         pids.mkdir()
@@ -73,6 +77,13 @@ class Cgroup:
     def members(self) -> set[int]:
         return set(map(int, _get(f"{self._pids}/cgroup.procs").split())) - {0}
 
+    def release(self, limits: Limits) -> None:
+        """Making and removing a group is slow, so one that is as good as new is kept for the next sandbox."""
+        with suppress(OSError):
+            if not self.threads() and int(_get(f"{self._memory}/memory.usage_in_bytes")) < _AS_GOOD_AS_NEW:
+                return _idle(os.getpid(), limits).append(self)
+        return self.remove()
+
     def remove(self) -> None:
         """A group that is not yet empty is left for a later sweep."""
         with suppress(OSError):
@@ -80,6 +91,14 @@ class Cgroup:
                 self._memory.rmdir()
             self._pids.rmdir()
         os.close(self._lock)
+
+
+@cache
+def _idle(process: int, limits: Limits) -> list[Cgroup]:
+    """By process, since a fork must neither use nor remove its parent's."""
+    groups: list[Cgroup] = []
+    atexit.register(lambda: [group.remove() for group in groups if os.getpid() == process])
+    return groups
 
 
 def _get(file: str) -> bytes:

@@ -107,7 +107,7 @@ class LimitedShell(HostShell):
                     yield self
         finally:
             if self._cgroup:
-                self._cgroup.remove()
+                self._cgroup.release(self._limits)
 
     async def run(
         self, command: str, *, stdin: bytes = b"", timeout: float | None = None, log: Path | None = None

@@ -40,11 +40,42 @@ def watching(look: Callable[[], None], pause: float) -> Iterator[None]:
                 look()
             took = time.thread_time() - began
 
-    threading.Thread(target=watch, daemon=True).start()
+    _STARTER.add(watch)
     try:
         yield
     finally:
         ended.set()
+        _STARTER.discard(watch)
+
+
+class _Starter:
+    """Starts threads a little late, since a quick run's sandboxes are gone before they would look."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._due: set[Callable[[], None]] = set()
+        self._timer: threading.Timer | None = None
+
+    def add(self, target: Callable[[], None]) -> None:
+        with self._lock:
+            self._due.add(target)
+            if not (self._timer and self._timer.is_alive()):
+                self._timer = threading.Timer(0.1, self._start)
+                self._timer.daemon = True
+                self._timer.start()
+
+    def discard(self, target: Callable[[], None]) -> None:
+        with self._lock:
+            self._due.discard(target)
+
+    def _start(self) -> None:
+        with self._lock:
+            due, self._due, self._timer = self._due, set(), None
+        for target in due:
+            threading.Thread(target=target, daemon=True).start()
+
+
+_STARTER = _Starter()
 
 
 def count_threads(processes: Iterable[psutil.Process]) -> int:

@@ -7,8 +7,9 @@ import subprocess
 import tempfile
 import time
 from collections.abc import AsyncIterator, Iterator
-from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 import anyio
@@ -16,6 +17,7 @@ import anyio
 from donegate.errors import SandboxError
 
 _PREFIX = "donegate-box-"
+_FEW_FILES = 100
 
 
 def scratch_root() -> Path:
@@ -42,14 +44,31 @@ def locked_folder() -> Iterator[Path]:
 @asynccontextmanager
 async def scratch_folder() -> AsyncIterator[Path]:
     """A locked folder with a `tmp` in it, whose removal does not hold up the event loop."""
-    stack = ExitStack()
-    folder = stack.enter_context(locked_folder())
-    try:
-        (folder / "tmp").mkdir()
-        yield folder
-    finally:
-        with anyio.CancelScope(shield=True):
-            await anyio.to_thread.run_sync(stack.close)
+    with locked_folder() as folder:
+        try:
+            (folder / "tmp").mkdir()
+            yield folder
+        finally:
+            if not _removed_at_once(folder):
+                with anyio.CancelScope(shield=True):
+                    await anyio.to_thread.run_sync(remove, folder)
+
+
+def _removed_at_once(folder: Path) -> bool:
+    """For a few files, handing the work to a thread would cost more than doing it."""
+
+    def removing(path: str) -> Iterator[None]:
+        for entry in list(os.scandir(path)):
+            yield
+            if entry.is_dir(follow_symlinks=False):
+                yield from removing(entry.path)
+            else:
+                os.unlink(entry.path)
+        os.rmdir(path)
+
+    with suppress(OSError):
+        return len(list(islice(removing(str(folder)), _FEW_FILES))) < _FEW_FILES
+    return not os.path.lexists(folder)
 
 
 def remove(folder: Path) -> None:

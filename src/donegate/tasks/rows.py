@@ -80,7 +80,8 @@ class RowVerifier:
                 return f"There is no git repository in {copy.workdir}."
             work = changes if self.sees_the_work and base == "HEAD" else None
             script = eval_script(self.row | {"base_commit": base}, copy.workdir, "testbed", self.timeout, work).encode()
-            return await copy.run("bash -s", stdin=script, timeout=self.timeout + _GRACE, log=log)
+            # Not `bash -s`, which would read it a byte at a time.
+            return await copy.run('eval "$(cat)"', stdin=script, timeout=self.timeout + _GRACE, log=log)
 
     async def _missing_program(self, baseline: Baseline, log: Path) -> str | None:
         """The work can print anything, so it is believed only if the untouched baseline says the same."""
