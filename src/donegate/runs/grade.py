@@ -76,7 +76,7 @@ def assign_patches(
     pairs = []
     for task, patch in patches:
         applying = task.solution if patch is None else patch.strip() and apply_patch(patch)
-        task = replace(task, recipe=_for_grading(task.recipe), digest=digest({}, task.digest, applying))
+        task = replace(task, recipe=_for_grading(task.recipe), digest=digest({}, task.digest, patch))
         pairs.append((task, PatchAgent(applying or "")))
     empty = UnusableWork("the patch is empty", "empty_patch")
     return [
