@@ -1,0 +1,1 @@
+echo 'ANSWER = 42' >answer.py
