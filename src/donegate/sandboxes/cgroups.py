@@ -97,7 +97,12 @@ class Cgroup:
 def _idle(process: int, limits: Limits) -> list[Cgroup]:
     """By process, since a fork must neither use nor remove its parent's."""
     groups: list[Cgroup] = []
-    atexit.register(lambda: [group.remove() for group in groups if os.getpid() == process])
+
+    @atexit.register
+    def remove_all() -> None:
+        while groups and os.getpid() == process:
+            groups.pop().remove()
+
     return groups
 
 
