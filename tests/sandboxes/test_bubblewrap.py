@@ -1,6 +1,7 @@
 import os
 import socket
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -52,3 +53,10 @@ def test_the_remedy_for_apparmor(tmp_path):
     (switch := tmp_path / "switch").write_text("1\n")
     assert "profile bwrap /opt/bwrap flags=(unconfined) { userns, }" in remedy("/opt/bwrap", switch)
     assert "AppArmor" not in remedy("/opt/bwrap", tmp_path / "absent")
+
+
+def test_the_pytest_beside_donegate_works_and_the_suites_stay_hidden(with_bubblewrap, write, attempt, monkeypatch):
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+    task = write(calc(f'verify = ["pytest", "! ls {SUITES}/*"]'))
+    result, _ = attempt(task, "reference", sandbox="bubblewrap")
+    assert result.outcome == "passed", result.reason

@@ -42,6 +42,8 @@ class Programs:
         ]
         env = {"PATH": os.pathsep.join(map(str, path)), "LANG": "C.UTF-8", "TERM": "dumb"}
         folders = {needed for folder in path for needed in _needs(folder)}
+        if Path(sys.prefix) in folders:  # its pytest loads our plug-in, which an editable install keeps elsewhere
+            folders.add(Path(__file__).parents[1])
         rustup = Path(os.environ.get("RUSTUP_HOME", Path.home() / ".rustup"))
         if os.path.isdir(rustup):
             env["RUSTUP_HOME"] = str(rustup)
