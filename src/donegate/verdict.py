@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-from donegate.errors import InputError
+from donegate.errors import InputError, UnusableWork
 
 Ending = Literal["done", "gave_up", "limit", "error"]
 
@@ -16,6 +16,10 @@ class Finding:
     kind: str
     path: str | None
     detail: str
+
+    @staticmethod
+    def of(error: UnusableWork) -> "Finding":
+        return Finding(error.kind, None, str(error).partition("\n")[0])
 
 
 @dataclass(frozen=True)

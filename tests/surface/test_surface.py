@@ -34,6 +34,7 @@ ONLY = {
     donegate.Task: {"name", "instruction", "policy", "verifier", "expecting"},
     donegate.Environment: {"run", "sandbox", "max_steps"},
     donegate.Sandbox: {"run", "read", "write", "workdir"},
+    Finding: {"kind", "path", "detail"},
     Run: {"path", "trials", "summary", "folder"},
     FinishedTrial: {"calls", "steps", "tokens", "reply", "ended", "score", "findings", "read", "expect"},
     Call: {"tool", "kind", "paths", "command", "exit_code", "output", "checks", "passed"},

@@ -12,6 +12,9 @@ from donegate.grading.diffs import applicable, changed_paths, resulting_paths
 from donegate.grading.rows import Metadata, Row, as_mapping
 from donegate.grading.runners.base import Canary
 
+GRACE = 120
+"""Seconds to allow the script beyond its time-out, which is for the tests."""
+
 _PARTS = ("baseline.sh", "put_back.sh", "canary.sh", "run.sh")
 _NO_CANARY = Canary((), "", "", "", required=False)
 # The sandbox's Python may be older than this one, and still have the last two.

@@ -18,12 +18,12 @@ from donegate.rewards.rows import place_of
 from donegate.rewards.scripts import make_setup_script
 from donegate.sandboxes.protocol import Access, Completed, Sandbox
 from donegate.sandboxes.scratch import scratch_folder
+from donegate.sandboxes.setups import SETUP_TIMEOUT
 from donegate.tasks import rows
 from donegate.text import printable, shorten
 from donegate.trajectory.model import Trajectory
 from donegate.verdict import Finding, Verdict
 
-_SETUP_TIMEOUT = 3600
 _COMMAND_TIMEOUT = 600
 
 Opener = Callable[[dict[str, Any]], AbstractAsyncContextManager[Any]]
@@ -39,7 +39,7 @@ async def grade(row: dict[str, Any], patch: str, opener: Opener, workdir: str, t
                 raise UnusableWork("the patch is empty", "empty_patch")
             return replace(await verifier.verify(baseline, baseline.work, folder / "verify.log"), output="")
         except UnusableWork as error:
-            return Verdict(0, printable(str(error)), (Finding(error.kind, None, str(error).partition("\n")[0]),))
+            return Verdict(0, printable(str(error)), (Finding.of(error),))
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class _Baseline:
         try:
             remote = Remote(env)
             if self.needs_setup:
-                code, output = await remote.run(make_setup_script(self.row, self.workdir), _SETUP_TIMEOUT)
+                code, output = await remote.run(make_setup_script(self.row, self.workdir), SETUP_TIMEOUT)
                 if code != 0:
                     raise SetupError(f"setup failed with exit code {code}\n{shorten(output, 3000)}".strip())
             sandbox = cast(Sandbox, _Shell(remote, self.workdir, self.profile))

@@ -11,12 +11,10 @@ from donegate.errors import InputError, Outage, SandboxError
 from donegate.grading.report import Report, parse_eval_output
 from donegate.grading.repository import apply_patch, makes_the_bug
 from donegate.grading.rows import Metadata, Row, as_mapping
-from donegate.grading.script import make_eval_script
+from donegate.grading.script import GRACE, make_eval_script
 from donegate.rewards.remote import Remote
 from donegate.rewards.scripts import make_base_commit_script
 from donegate.text import shorten
-
-_GRACE = 120  # for what the script does around the tests, which keep their own time
 
 
 class SWEBenchRewardSpec:
@@ -38,7 +36,7 @@ class SWEBenchRewardSpec:
         if not (patch := Row.from_metadata(self.metadata).patch).strip():
             raise InputError("patch: the row has no reference fix")
         applying = apply_patch(patch, reverse=makes_the_bug(self.metadata))
-        code, output = await Remote(self.env).run(f"cd {quote(os.fspath(self.workdir))} || exit\n{applying}", _GRACE)
+        code, output = await Remote(self.env).run(f"cd {quote(os.fspath(self.workdir))} || exit\n{applying}", GRACE)
         if code != 0:
             raise SandboxError(f"the row's patch does not apply in {self.workdir}\n{shorten(output.strip(), 2000)}")
 
@@ -57,7 +55,7 @@ class SWEBenchRewardSpec:
         try:
             row = {**self.metadata, "base_commit": await self._base_commit(remote)}
             script = make_eval_script(row, self.workdir, timeout=self.eval_timeout)
-            code, output = await remote.run(script, self.eval_timeout + _GRACE)
+            code, output = await remote.run(script, self.eval_timeout + GRACE)
         except Outage as outage:
             return parse_eval_output(self.metadata, None)[1] | {"reason": str(outage)}
         _, report = await asyncio.to_thread(parse_eval_output, self.metadata, output)
@@ -67,6 +65,6 @@ class SWEBenchRewardSpec:
 
     async def _base_commit(self, remote: Remote) -> str:
         """The row's own lacks the image's set-up commit, and HEAD moves when the agent commits."""
-        code, output = await remote.run(make_base_commit_script(self.workdir), _GRACE)
+        code, output = await remote.run(make_base_commit_script(self.workdir), GRACE)
         recorded = re.search(r"\b[0-9a-f]{40,64}\b", output)
         return recorded[0] if recorded and code == 0 else Row.from_metadata(self.metadata).base_commit

@@ -92,7 +92,7 @@ class _Scene:
         except Outage as outage:
             return Verdict(None, str(outage))
         except OverLimit as error:
-            verdict = Verdict(0, f"The checks were stopped: {error}.", (Finding(error.kind, None, str(error)),))
+            verdict = Verdict(0, f"The checks were stopped: {error}.", (Finding.of(error),))
         if verdict.score is not None:
             self._verdicts.append((verifier, verdict))
         return verdict

@@ -42,7 +42,7 @@ class Trial:
                 started = time.monotonic()
                 await self._loop(scene)
         except UnusableWork as error:
-            grade = Grade(0, printable(str(error)), False, (Finding(error.kind, None, str(error).partition("\n")[0]),))
+            grade = Grade(0, printable(str(error)), False, (Finding.of(error),))
             stop = Stop(ended="limit" if isinstance(error, OverLimit) else "done")
             if self.result.first_claim_steps is None:
                 self._record_first(stop, grade)

@@ -15,9 +15,9 @@ from pathlib import Path
 import anyio
 
 from donegate.errors import SandboxError
+from donegate.sandboxes.copies import FEW_FILES
 
 _PREFIX = "donegate-box-"
-_FEW_FILES = 100
 
 
 def scratch_root() -> Path:
@@ -67,7 +67,7 @@ def _removed_at_once(folder: Path) -> bool:
         os.rmdir(path)
 
     with suppress(OSError):
-        return len(list(islice(removing(str(folder)), _FEW_FILES))) < _FEW_FILES
+        return len(list(islice(removing(str(folder)), FEW_FILES))) < FEW_FILES
     return not os.path.lexists(folder)
 
 

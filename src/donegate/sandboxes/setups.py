@@ -19,7 +19,7 @@ from donegate.sandboxes.scratch import remove, scratch_folder
 from donegate.text import shorten, some_of
 
 _LAYOUT = "1"  # part of every key: raise it when baselines are made differently
-_SETUP_TIMEOUT = 3600
+SETUP_TIMEOUT = 3600
 
 # Python takes a file of the same size and second for unchanged, and runs its old bytecode.
 # So no file of a baseline may be as young as the agent's first edit.
@@ -96,11 +96,11 @@ async def _with_git(sandbox: Sandbox, script: str) -> None:
 
 async def _must(sandbox: Sandbox, what: str, script: str) -> None:
     try:
-        done = await sandbox.run(f"set -e; {script}", timeout=_SETUP_TIMEOUT)
+        done = await sandbox.run(f"set -e; {script}", timeout=SETUP_TIMEOUT)
     except OverLimit as error:  # no agent's doing
         raise SetupError(f"{what} was stopped: {error}") from None
     if done.exit_code != 0:
-        how = f"took over {_SETUP_TIMEOUT} s" if done.timed_out else f"failed with exit code {done.exit_code}"
+        how = f"took over {SETUP_TIMEOUT} s" if done.timed_out else f"failed with exit code {done.exit_code}"
         raise SetupError(f"{what} {how}\n{shorten(done.output, 3000)}".strip())
 
 

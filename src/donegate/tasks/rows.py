@@ -18,7 +18,7 @@ from donegate.grading.logs import read_log
 from donegate.grading.report import has_results, parse_eval_output
 from donegate.grading.repository import apply_patch, makes_the_bug, setup_of
 from donegate.grading.rows import Row
-from donegate.grading.script import eval_script
+from donegate.grading.script import GRACE, eval_script
 from donegate.grading.tampering import Protection, dependency_findings
 from donegate.sandboxes.protocol import Baseline, Completed, Recipe, Sandbox
 from donegate.tasks.check import not_installed
@@ -28,7 +28,6 @@ from donegate.trajectory.project import Project
 from donegate.verdict import Finding, Verdict
 
 _CHECK_TIMEOUT = 1800
-_GRACE = 120  # for what the script does around the tests, which keep their own time
 _LONGEST_LOG = 128 * 1024**2
 
 _ACTIVATE = """\
@@ -81,7 +80,7 @@ class RowVerifier:
             work = changes if self.sees_the_work and base == "HEAD" else None
             script = eval_script(self.row | {"base_commit": base}, copy.workdir, "testbed", self.timeout, work).encode()
             # Not `bash -s`, which would read it a byte at a time.
-            return await copy.run('eval "$(cat)"', stdin=script, timeout=self.timeout + _GRACE, log=log)
+            return await copy.run('eval "$(cat)"', stdin=script, timeout=self.timeout + GRACE, log=log)
 
     async def _missing_program(self, baseline: Baseline, log: Path) -> str | None:
         """The work can print anything, so it is believed only if the untouched baseline says the same."""
