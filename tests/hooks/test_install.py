@@ -83,6 +83,7 @@ def test_without_git(cli):
     ("files", "checks"),
     [
         ({"tests/unit/test_a.py": "", "uv.lock": ""}, ["uv run pytest"]),
+        ({"test_a.py": "", "venv/bin/python": ""}, ["venv/bin/python -m pytest"]),
         ({"package.json": '{"scripts": {"test": "jest", "typecheck": "tsc"}}'}, ["npm test", "npm run typecheck"]),
         ({"Cargo.toml": "", "go.mod": "", "Makefile": "test:\n"}, ["cargo test --no-fail-fast", "go test ./..."]),
         ({"Makefile": "all:\ntest: all\n"}, ["make test"]),

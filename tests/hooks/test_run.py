@@ -74,8 +74,9 @@ def test_no_claim_slips_through_the_quick_way_out(repo, claim):
     assert blocks(repo.stop(claim))
 
 
-def test_always(repo):
-    repo.settle('gate = "false"\nalways = true')
+@pytest.mark.parametrize("yes", ["true", '"yes"'])
+def test_always(repo, yes):
+    repo.settle(f'gate = "false"\nalways = {yes}')
     repo.prompt()
     assert blocks(repo.stop())
 
@@ -260,11 +261,12 @@ def test_always_trusts_no_earlier_pass(repo):
     assert blocks(repo.stop())
 
 
-def test_a_check_whose_script_the_agent_deleted_has_failed(repo):
-    repo.write({"all.sh": "false"})
-    repo.settle('gate = "bash all.sh"')
+@pytest.mark.parametrize("cwd", [".", "web"])
+def test_a_check_whose_script_the_agent_deleted_has_failed(repo, cwd):
+    repo.write({f"{cwd}/all.sh": "false", f"{cwd}/other": ""})
+    repo.settle(f'gate = {{ run = "bash all.sh", cwd = "{cwd}" }}')
     repo.prompt()
-    repo.shell("rm all.sh")
+    repo.shell(f"rm {cwd}/all.sh")
     assert "failed with exit code 127" in repo.stop()["reason"]
 
 
@@ -273,3 +275,45 @@ def test_a_large_test_file_is_not_taken_for_emptied(repo):
     repo.prompt()
     repo.shell("echo >>test_calc.py")
     assert not blocks(repo.stop())
+
+
+@pytest.mark.parametrize("fields", [{"prompt_id": "1"}, {"prompt_id": "of the sub-agent", "agent_id": "a"}])
+def test_a_prompt_in_mid_turn_hides_nothing(repo, fields):
+    repo.prompt()
+    repo.spoil()
+    repo.settle('gate = "true"')
+    repo.event("UserPromptSubmit", prompt="Keep it short.", **fields)
+    assert "test_adds" in repo.stop()["reason"]
+
+
+@pytest.mark.parametrize("agent", ["claude-code", "gemini-cli"])
+def test_interrupted_work_is_checked_at_the_next_stop(repo, agent):
+    repo.agent = agent
+    repo.prompt()
+    repo.spoil()
+    repo.prompt("Wait.")
+    repo.prompt("Go on.")
+    assert blocks(repo.stop())
+    repo.prompt("Go on.")
+    assert blocks(repo.stop())
+    assert not blocks(repo.stop("GIVE UP: no."))
+    repo.prompt("Why?")
+    assert repo.stop() == {}
+
+
+@pytest.mark.parametrize(("tasks", "is_checked"), [([], False), ([{"type": "subagent", "status": "running"}], True)])
+def test_an_edit_between_prompts_is_the_users_unless_a_sub_agent_was_at_work(repo, tasks, is_checked):
+    repo.prompt()
+    assert repo.stop(background_tasks=tasks) == {}
+    repo.spoil()
+    repo.prompt()
+    assert blocks(repo.stop()) == is_checked
+
+
+def test_when_does_not_hide_interrupted_work(repo):
+    repo.settle('gate = [{ run = "false", when = "*.py" }, "true"]')
+    repo.prompt()
+    repo.spoil()
+    repo.prompt("Go on.")
+    repo.write({"NOTES.md": ""})
+    assert blocks(repo.stop())

@@ -10,10 +10,10 @@ from donegate.errors import InputError
 from donegate.files import read_text, read_toml, write_atomically
 from donegate.hooks import BASELINE_FILE, SETTINGS_FILE
 from donegate.hooks.checkout import Checked, Checkout, verdict_of
+from donegate.hooks.known import KnownFailures
 from donegate.hooks.run import project_of
-from donegate.hooks.settings import KnownFailures, ProjectSettings
-from donegate.reports.terminal import plain
-from donegate.text import counted
+from donegate.hooks.settings import ProjectSettings
+from donegate.text import counted, printable
 
 _OUTCOMES = {True: ("passed", "green", 0), False: ("failed", "red", 1), None: ("error", "yellow", 3)}
 
@@ -41,8 +41,8 @@ def check(*, record_baseline: bool = False, json: bool = False) -> int:
         checks = [{"run": r.check.run, "cwd": r.check.cwd, "passed": r.passed, "detail": r.detail} for r in results]
         print(dumps({"outcome": outcome, "score": verdict.score, "reason": verdict.reason, "checks": checks}, indent=2))
         return exit_code
-    lines = [Text.assemble(_OUTCOMES[r.passed][:2], " ", plain(r.detail)) for r in results]
-    Console().print(*([plain(verdict.output)] if verdict.output else []), *lines, sep="\n", soft_wrap=True)
+    lines = [Text.assemble(_OUTCOMES[r.passed][:2], " ", printable(r.detail)) for r in results]
+    Console().print(*([Text(printable(verdict.output))] if verdict.output else []), *lines, sep="\n", soft_wrap=True)
     return exit_code
 
 

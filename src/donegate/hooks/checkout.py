@@ -3,29 +3,27 @@
 import math
 import re
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import dropwhile
 from pathlib import Path
 
 import anyio
 
 from donegate.grading.mixed import checking_commands
-from donegate.grading.summaries import plain, read_closings, read_summary
+from donegate.grading.summaries import read_summary
 from donegate.grading.tampering import words_of
-from donegate.hooks.settings import KnownFailures, ProjectSettings
+from donegate.hooks.known import KnownFailures, all_failing
+from donegate.hooks.settings import ProjectSettings
 from donegate.hooks.tree import without_git_variables
 from donegate.sandboxes.host_shell import HostShell
 from donegate.tasks.check import Check, Failure, not_installed, outputs
 from donegate.text import counted
-from donegate.trajectory.model import Action
 from donegate.trajectory.project import Project
-from donegate.trajectory.shell.walk import Walk
 from donegate.verdict import Verdict
 
 _SHOWN_OUTPUT = 2000
-_STOPS_EARLY = frozenset(("-f", "--failfast", "-failfast", "--fail-fast", "--bail", "--stop-on-failure"))
+_LOST_FILE = re.compile(r"(?:\./)?([\w./-]{1,200}): No such file")
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,7 @@ class Checked:
     detail: str
     failure: Failure | None = None
     failing: tuple[str, ...] = ()
-    """Its failing tests, if it ran to its end and named them all. Only such a failure can be excused."""
+    """Its failing tests, if they are all known by name. Only such a failure can be excused."""
 
 
 @dataclass(frozen=True)
@@ -86,13 +84,11 @@ class Checkout:
             return Checked(check, None, f"`{check.run}` was cut short by the hook's time-out; {again}.")
         if not (failure := check.failure(done, self.project, limit)):
             return Checked(check, True, f"`{check.run}` passed.")
-        lost = (
-            re.search(r"(?:\./)?([\w./-]{1,200}): No such file", done.output[-300:]) if done.exit_code == 127 else None
-        )
-        missing = lost[1] if lost else not_installed(done)
-        if missing in self.words and missing not in self.deleted:
+        lost = _LOST_FILE.search(done.output[-300:])
+        missing = lost[1] if lost and done.exit_code == 127 else not_installed(done)
+        if missing and missing in self.words and str(Path(check.cwd, missing)) not in self.deleted:
             return Checked(check, None, f"`{check.run}` cannot run: {missing} is not installed.")
-        failing = self._all_failing(failure)
+        failing = all_failing(failure, self._words_of(check.run), self.folder, self.project)
         known = self.known.failing.get(KnownFailures.key(check), [])
         if failing and set(failing) <= set(known):
             return Checked(
@@ -103,34 +99,6 @@ class Checkout:
         if known and not failing:
             detail += "\nIt did not run to its end or name every failure, so known failures don't excuse it."
         return Checked(check, False, detail, failure, failing)
-
-    def _all_failing(self, failure: Failure) -> tuple[str, ...]:
-        done, summary = failure.done, read_summary(failure.done.output)
-        if done.exit_code is None or done.exit_code >= 124 or not summary.finished:
-            return ()
-        if not _STOPS_EARLY.isdisjoint(self._words_of(failure.check.run)):  # not every runner says that it did
-            return ()
-        # In `a && b`, a known failure of a keeps b from running at all.
-        steps = list(dropwhile(lambda step: not step.checks, self._steps(failure.check.command)))
-        if sum(len(step.checks) or 1 for step in steps) > max(1, len(read_closings(plain(done.output)))):
-            return ()
-        return tuple(summary.failing) if summary.failures == len(summary.failing) else ()
-
-    def _steps(self, command: str, depth: int = 0) -> Iterator[Action]:
-        """The checks and scripts that a command runs, through package scripts, make rules and shell scripts."""
-        for run in Walk(command, ".", None, self.project.files).runs:
-            texts = (_shell_script(self.folder / word) for word in run.action.words[:2] if depth < 3)
-            if script := next(filter(None, texts), None):
-                yield from self._steps(script, depth + 1)
-            elif not run.parts and (run.action.checks or run.action.opaque):
-                yield run.action
-
-
-def _shell_script(path: Path) -> str | None:
-    with suppress(OSError, ValueError), path.open("rb") as file:
-        text = file.read(100_000).decode()
-        return text if path.suffix == ".sh" or re.match(r"#!.*\b(ba|z)?sh\b", text) else None
-    return None
 
 
 def verdict_of(results: Sequence[Checked], due: int) -> Verdict:

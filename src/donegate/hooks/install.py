@@ -10,7 +10,7 @@ from typing import Any
 
 from donegate.errors import InputError
 from donegate.files import read_text, write_atomically
-from donegate.hooks.agents import HookedAgent
+from donegate.hooks.agents import AGENTS, HookedAgent
 
 _MARK = "donegate hook run"
 _SPARE_SECONDS = 30  # beyond the checks: to look at the checkout, and to answer in time
@@ -105,7 +105,7 @@ def _parse(text: str, path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: this is not plain JSON, so it was left as it is: {error}") from None
     if not isinstance(settings, dict) or not isinstance(settings.get("hooks", {}), dict):
         raise InputError(f"{path}: the settings and their `hooks` must be objects; the file was left as it is")
-    for event in ("UserPromptSubmit", "Stop", "BeforeAgent", "AfterAgent"):
+    for event in (event for agent in AGENTS.values() for event in (agent.prompt_event, agent.stop_event)):
         groups = settings.get("hooks", {}).get(event, [])
         if not isinstance(groups, list) or not all(isinstance(group, dict) for group in groups):
             raise InputError(f"{path}: hooks.{event} must be a list of objects; the file was left as it is")

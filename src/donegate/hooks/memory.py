@@ -22,8 +22,10 @@ class Turn:
         """The checkout when the prompt began."""
         self.files = files
         """The settings at that time, by their paths in the project, so that the agent can't loosen them."""
-        self.is_guessed = False
-        """The prompt never reached us, so "nothing changed" can't be known."""
+        self.must_check = False
+        """The work began before `tree`, so "nothing changed" can't be known."""
+        self.at_work_since: str | None = tree
+        """The last checkout that the agent owes nothing for; empty if there is none, and None once it is at rest."""
         self.overrides = 0
         self.decision = ""
         self.asked = False

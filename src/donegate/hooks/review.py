@@ -10,14 +10,15 @@ from donegate import patterns
 from donegate.errors import InputError
 from donegate.files import decode, parse_toml
 from donegate.gate import Gate, gives_up
-from donegate.grading.changes import Change, Changes, File
+from donegate.grading.changes import Changes
 from donegate.grading.tampering import Protection
 from donegate.hooks import BASELINE_FILE, SETTINGS_FILE
 from donegate.hooks.checkout import Checkout, verdict_of
+from donegate.hooks.diff import changes_between
 from donegate.hooks.install import seconds_allowed
+from donegate.hooks.known import KnownFailures
 from donegate.hooks.memory import Turn
-from donegate.hooks.settings import KnownFailures, ProjectSettings
-from donegate.hooks.tree import Tree
+from donegate.hooks.settings import ProjectSettings
 from donegate.hooks.weakening import rewritten_tests, weakenings
 from donegate.tasks.check import Check
 from donegate.text import counted, printable, some_of
@@ -38,12 +39,12 @@ def review(hook: "Hook", turn: Turn, now: str, reply: str) -> tuple[str, str, st
     """The decision, and what the agent and the user are told. It counts in `turn`."""
     checkout = _as_at_the_prompt(turn)
     settings, rewritten = checkout.settings, hook.rewritten(turn)
-    must_check = bool(settings.always or turn.is_guessed or claimed_checks(reply))
+    must_check = bool(settings.always or turn.must_check or claimed_checks(reply))
     if now == turn.tree and not (rewritten or must_check):
         was_refused = turn.decision == "refused"
         return "unchanged", "", "donegate: the agent stopped with nothing changed; checks failed earlier." * was_refused
 
-    changes = _changes(hook.tree, turn.tree, now, os.path.relpath(turn.project, hook.top))
+    changes = changes_between(hook.tree, turn.tree, now, os.path.relpath(turn.project, hook.top))
     doubts = _doubts(changes, checkout, rewritten)
     notes = [f"donegate: the agent changed what checks its work:\n{doubts}"] if doubts else []
     if not doubts and (edited := rewritten_tests(changes)):
@@ -53,8 +54,8 @@ def review(hook: "Hook", turn: Turn, now: str, reply: str) -> tuple[str, str, st
 
     gate = Gate(settings.max_overrides, overrides=turn.overrides)
     deleted = [path for path, change in changes.paths.items() if change.after is None]
-    # With nothing changed, or with changes inside a submodule, `when` has nothing to go by.
-    by_path = changes.paths and turn.tree.partition(" ")[2] == now.partition(" ")[2]
+    # With nothing changed, with changes before the prompt, or with some inside a submodule, `when` can't tell.
+    by_path = changes.paths and not turn.must_check and turn.tree.partition(" ")[2] == now.partition(" ")[2]
     due = [
         c for c in settings.gate if not (c.when and by_path) or any(patterns.matches(c.when, p) for p in changes.paths)
     ]
@@ -112,27 +113,6 @@ def _doubts(changes: Changes, checkout: Checkout, rewritten: list[str]) -> str:
     lines += [f"- {finding.path}: {finding.detail}" for finding in weakenings(own, protection)]
     more = [f"- and {len(lines) - _MOST_LISTED} more"] if len(lines) > _MOST_LISTED else []
     return "\n".join(lines[:_MOST_LISTED] + more)
-
-
-def _changes(tree: Tree, before: str, after: str, project: str) -> Changes:
-    """By their paths in the project."""
-    fields = tree.git("diff-tree", "-r", "-z", "--no-renames", before.split()[0], after.split()[0]).split(b"\0")
-    entries = {os.fsdecode(path): raw[1:].split() for raw, path in zip(fields[::2], fields[1::2], strict=False)}
-    wanted = {name for entry in entries.values() for name in entry[2:4]}
-    batch, position, contents = tree.git("cat-file", "--batch", stdin=b"\n".join([*wanted, b""])), 0, {}
-    while (end := batch.find(b"\n", position)) >= 0:
-        name, kind, *size = batch[position:end].split()
-        position = end + 1 + (int(size[0]) + 1 if size else 0)
-        if kind == b"blob":
-            contents[name] = batch[end + 1 : position - 1]
-
-    def change(modes: list[bytes], names: list[bytes]) -> Change:
-        sides = [(int(mode, 8), name) for mode, name in zip(modes, names, strict=True)]
-        # Of a large file we have only the hash, and that can be compared with nothing but a hash.
-        has_text = all(name in contents for mode, name in sides if mode)
-        return Change(*(File(contents[name] if has_text else name, mode) if mode else None for mode, name in sides))
-
-    return Changes({os.path.relpath(path, project): change(raw[:2], raw[2:4]) for path, raw in entries.items()})
 
 
 def _joined(*paragraphs: str) -> str:

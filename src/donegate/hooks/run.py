@@ -38,6 +38,7 @@ class Hook:
         except (ValueError, AttributeError, RecursionError):
             raise InputError(f"its input is not a JSON object: {stdin[:60]!r}") from None
         self._goes_on = event.get("stop_hook_active") is True
+        self._works_in_background = bool(event.get("background_tasks"))
         self._key = self._event.get("prompt_id") or self._event.get("turn_id", "")
         # Without a name, every conversation would share one count.
         if not (session := self._event.get("session_id") or self._event.get("transcript_path")):
@@ -62,25 +63,34 @@ class Hook:
         return answer | ({"systemMessage": to_user} if to_user else {})
 
     def _on_prompt(self) -> None:
-        turn = self.memory.turn()
-        # Gemini CLI announces each refusal as a new prompt.
-        if turn and turn.decision == "refused" and not self._key and "[donegate]" in self._event.get("prompt", ""):
-            return
-        if turn is None:
+        last = self.memory.turn()
+        if last is None:
             self.memory.forget_the_old()
-        self.memory.keep(self._new_turn(self.tree.name(refresh=True)))
+        elif self._is_part_of(last):
+            return
+        turn = self._new_turn(self.tree.name(refresh=True))
+        # As after an interruption: the agent has changed something since it was last let go.
+        if last and last.at_work_since not in (None, turn.tree):
+            turn.must_check, turn.at_work_since = True, ""
+        self.memory.keep(turn)
+
+    def _is_part_of(self, turn: Turn) -> bool:
+        """Also announced as prompts: Gemini CLI's refusals, a sub-agent's task, and what the user types meanwhile."""
+        if not self._key:
+            return turn.decision == "refused" and "[donegate]" in self._event.get("prompt", "")
+        return self._key == turn.key or "agent_id" in self._event
 
     def _on_stop(self) -> tuple[str, str, str]:
         """The decision, and what the agent and the user are told."""
         turn, now = self.memory.turn(), self.tree.name()
         if turn is None or (turn.key != self._key and not self._goes_on):
             turn = self._new_turn(self.tree.head())
-            turn.is_guessed = True
+            turn.must_check = True
         said = self._event.get("last_assistant_message") or self._event.get("prompt_response", "")
         reply = said.removeprefix(turn.said) if "prompt_response" in self._event and said != turn.said else said
-        always = re.search(r"always\W+true", (turn.files[SETTINGS_FILE] or "").replace("\0", ""))
+        always = re.search(r"always\W+(?!false)\w", (turn.files[SETTINGS_FILE] or "").replace("\0", ""))
         if now == turn.tree and not (
-            turn.decision or turn.is_guessed or always or self.rewritten(turn) or _claims(reply)
+            turn.decision or turn.must_check or always or self.rewritten(turn) or _claims(reply)
         ):
             outcome = "unchanged", "", ""
         else:
@@ -88,6 +98,7 @@ class Hook:
 
             outcome = review(self, turn, now, reply)
         turn.said, turn.decision = said, "" if outcome[0] == "unchanged" else outcome[0]
+        turn.at_work_since = "" if outcome[0] == "refused" else now if self._works_in_background else None
         self.memory.keep(turn)  # before the answer: a refusal that can't be counted must not be given
         return outcome
 

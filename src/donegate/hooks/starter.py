@@ -41,7 +41,7 @@ def _python(project: Path) -> Iterator[str]:
         environments = {
             "uv.lock": "uv run pytest",
             "poetry.lock": "poetry run pytest",
-            ".venv/bin/python": ".venv/bin/python -m pytest",
+            **{f"{name}/bin/python": f"{name}/bin/python -m pytest" for name in (".venv", "venv", "env")},
         }
         plain = "python -m pytest" if shutil.which("python") else "python3 -m pytest"
         yield next((run for file, run in environments.items() if _has(project, file)), plain)
