@@ -102,6 +102,8 @@ def test_a_failure_shows_the_numbered_calls(trial):
         ({"first": {}}, "add `matches`"),
         ({"reply": "("}, "no regular expression"),
         ({"called": {}, "min": 0}, "always holds"),
+        ({"called": {}, "min": 2, "max": 1}, "never holds"),
+        ({"called": {}, "times": 1, "min": 2}, "not both"),
     ],
 )
 def test_mistakes_are_named(trial, keys, complaint):
@@ -146,3 +148,9 @@ def test_any_function(write, attempt):
     result, _ = attempt(task.expecting(lambda trial: "+" in trial.read("calc.py"), lambda _: False), "reference")
     assert [checked.passed for checked in result.expectations] == [True, False]
     assert attempt(task.expecting(lambda _: 1 / 0), "reference")[0].outcome == "error"
+
+
+def test_every_speaks_of_each_file_of_one_edit(write, attempt, script):
+    task = write(calc("[[expect]]", 'every = { kind = "edit" }', 'matches = { path = "calc.py" }'))
+    assert attempt(task, script("sed -i s/add/plus/ calc.py"))[0].outcome == "passed"
+    assert attempt(task, script("sed -i s/add/plus/ calc.py test_calc.py"))[0].outcome == "failed"

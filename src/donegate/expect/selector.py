@@ -4,7 +4,7 @@ import json
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Annotated
 
@@ -36,6 +36,9 @@ class Event:
     turn: int
     call: Call
     action: Action
+
+    def by_path(self) -> list["Event"]:
+        return [replace(self, action=replace(self.action, paths=[path])) for path in self.action.paths] or [self]
 
 
 def events(trajectory: Trajectory) -> Iterator[Event]:

@@ -65,6 +65,10 @@ class Expectation(Table):
             raise ValueError(f"`{stray.pop()}` does not go with `{self.rule}`")
         if self.rule in ("first", "last", "every") and self.matches is None:
             raise ValueError(f"`{self.rule}` picks calls; add `matches` to say what must hold for them")
+        if self.times is not None and (self.min, self.max) != (None, None):
+            raise ValueError("give `times`, or `min` and `max`, but not both")
+        if self.max is not None and (self.min or 0) > self.max:
+            raise ValueError("`min` is above `max`, so this never holds")
         if self.min == 0 and self.max is None:
             raise ValueError("`min = 0` always holds; add `max`")
         return self
@@ -124,7 +128,9 @@ def _picked(expected: Expectation, trial: "FinishedTrial") -> str:
     selector = getattr(expected, expected.rule)
     if not (found := _events(selector, trial)):  # or an agent that does nothing would pass
         return f"there is no call like {selector}"
-    picked = {"first": found[:1], "last": found[-1:], "every": found}[expected.rule]
+    # One patch may edit many files, and each of them has to match.
+    each = [part for event in found for part in event.by_path() if selector.fits(part)]
+    picked = {"first": found[:1], "last": found[-1:], "every": each}[expected.rule]
     odd = next((event for event in picked if not expected.matches.fits(event)), None)
     return f"call {odd.number} is not like {expected.matches}" if odd else ""
 
