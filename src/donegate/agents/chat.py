@@ -23,7 +23,7 @@ _DEFAULT_URL = "https://api.openai.com/v1"
 _ATTEMPTS = 6
 
 # Servers share no error codes for these two, so their words have to do.
-_CONTEXT_FULL = re.compile(
+CONTEXT_FULL = re.compile(
     r"context[ _](length|window|size|limit)|(prompt|input) is too long|maximum (model|prompt) length"
     r"|input token count.{0,40}exceeds",
     re.IGNORECASE,
@@ -168,7 +168,7 @@ class ChatModel:
 
     def _rejection(self, status: int, text: str, with_tools: bool, retry_after: float | None) -> ModelError:
         message = self._describe(f"answered {status}: {text}")
-        if status == 413 or (status in (400, 422) and _CONTEXT_FULL.search(text)):
+        if status == 413 or (status in (400, 422) and CONTEXT_FULL.search(text)):
             return ContextFull(message)
         if with_tools and status in (400, 404, 422, 500, 501) and _NO_TOOLS.search(text):
             return ToolsRejected(message)

@@ -51,6 +51,12 @@ def test_retries_run_out(run, tmp_path):
     assert (tmp_path / "log").read_text().split().count("calc.py") == 3
 
 
+@pytest.mark.parametrize("error", ["Prompt is too long", "Codex ran out of room in the model's context window."])
+def test_a_full_context_is_a_limit(run, error):
+    [result] = run(error.replace("'", "")).trials
+    assert (result.outcome, result.ended) == ("failed", "limit")
+
+
 def test_a_used_up_quota_stops_the_run_resumably(run, tmp_path):
     summary = run("Credit balance is too low", trials=3).summary
     assert (summary.trials, summary.errors, summary.exit_code) == (1, 1, 3)

@@ -8,6 +8,7 @@ from shlex import quote
 
 import anyio
 
+from donegate.agents.chat import CONTEXT_FULL
 from donegate.agents.programs.base import Options, Program, Turn
 from donegate.agents.programs.installation import Installation
 from donegate.agents.protocol import SIGNALS, Conversation, Environment, Stop
@@ -61,6 +62,8 @@ class _Conversation:
             finally:  # what it did counts, also when its time is up
                 with anyio.move_on_after(120, shield=True):
                     turn = await self._record(Turn(sandbox, self.start, stream))
+        if turn.error and CONTEXT_FULL.search(turn.error):  # its own doing, which must not escape the count
+            return Stop(ended="limit")
         if turn.error:
             raise ProgramModelError(self._without_secrets(turn.error))
         if exit_code is None or exit_code in SIGNALS or turn.agent_steps > steps_left + 1:
