@@ -105,7 +105,8 @@ def test_a_named_file_that_is_no_transcript_does_not_stop_the_rest(cli, write, n
 
 def test_nothing_to_audit_is_said(cli):
     assert cli("audit").returncode == 2
-    assert cli("audit", ".").stderr == "donegate: found no transcript in .\n"
+    done = cli("audit", ".")
+    assert (done.returncode, done.stderr) == (2, "donegate: found no transcript in .\n")
 
 
 def test_what_agents_wrote_stays_text(cli, write):

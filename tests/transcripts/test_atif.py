@@ -9,7 +9,10 @@ from donegate.transcripts import atif, read_transcript
 from tests.support import require
 from tests.transcripts.test_corpus import transcripts
 
-ACTIONS = [Action("edit", ["a.py"], ["sed", "-i"], opaque=True), Action("shell", [], ["pytest"], ["test"], False)]
+ACTIONS = [
+    Action("edit", ["a.py"], ["sed", "-i"], opaque=True, aside=False),
+    Action("shell", [], ["pytest"], ["test"], False, outside=True),
+]
 CALLS = [
     Call(
         "Bash", "edit", {"timeout": 1.5}, ["a.py"], "sed -i; pytest", "x" * 30_000, 1, False, "api", 17.5, None, ACTIONS

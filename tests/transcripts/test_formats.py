@@ -31,10 +31,11 @@ def test_the_story_is_the_same(file, sample):
 
 
 @every_format
-def test_a_byte_order_mark_and_crlf_change_nothing(file, sample):
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_byte_order_mark_and_crlf_change_nothing(file, sample, encoding):
     plain = read_transcript(samples.write(file, sample, COMMANDS))
     text = file.read_text() if sample in samples.LINES else json.dumps(sample(COMMANDS), indent=1)
-    file.write_text(text, encoding="utf-8-sig", newline="\r\n")
+    file.write_text(text, encoding=encoding, newline="\r\n")
     assert read_transcript(file) == plain
 
 
@@ -144,3 +145,18 @@ def test_a_missing_file_and_a_folder_are_named(file):
         read_transcript(file)
     with pytest.raises(InputError, match="is not a file"):
         read_transcript(file.parent)
+
+
+@pytest.mark.parametrize(
+    ("answer", "failed"),
+    [
+        ("The path a.py is not an absolute path, it should start with `/`. Maybe you meant /app/a.py?", True),
+        ("The parent directory /app/my lib does not exist. Please create it first.", True),
+        ("Parameter `file_text` is required for command: create", True),
+        ("Your search and replace strings are the same. No changes were made.", True),
+        ("File created successfully at: /app/a.py", False),
+    ],
+)
+def test_an_edit_that_swe_agent_refuses_has_failed(file, answer, failed):
+    samples.write(file, samples.swe_agent, [("str_replace_editor create a.py", answer, None)])
+    assert read_transcript(file).calls[0].failed == failed

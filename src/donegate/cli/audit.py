@@ -1,7 +1,8 @@
 """`donegate audit`."""
 
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from os.path import isdir, realpath
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -10,8 +11,10 @@ from typing import IO
 from donegate.errors import InputError
 from donegate.reports.audit import Audit, overview, timeline, write_json
 from donegate.text import printable
-from donegate.transcripts.folders import candidates
 from donegate.transcripts.records import Unreadable
+
+_SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj")
+_PASSED_OVER = {".git", ".venv", "node_modules"}
 
 
 def audit(*transcripts: Path, json: bool = False) -> int:
@@ -41,7 +44,7 @@ def audit(*transcripts: Path, json: bool = False) -> int:
 def _read(paths: Sequence[Path], temporary: IO[bytes]) -> tuple[list[Audit], bool]:
     """The audits, and whether every file that was named is among them."""
     named = {realpath(path) for path in paths if not isdir(path)}
-    files = {realpath(file): file for path in paths for file in (candidates(path) if isdir(path) else [path])}
+    files = {realpath(file): file for path in paths for file in (_candidates(path) if isdir(path) else [path])}
     audits: dict[str, Audit] = {}
     included: set[str] = set()
     for real, file in files.items():
@@ -51,12 +54,15 @@ def _read(paths: Sequence[Path], temporary: IO[bytes]) -> tuple[list[Audit], boo
                 included |= audits[real].included - named
         except InputError as error:
             if real in named or isinstance(error, Unreadable):  # A damaged transcript is missing from the totals.
-                _complain(str(error))
+                print(f"donegate: {printable(str(error))}", file=sys.stderr)
     if not audits and not named:
-        _complain(f"found no transcript in {', '.join(map(str, paths))}")
+        raise InputError(f"found no transcript in {', '.join(map(str, paths))}")
     # A sub-agent's file may have come before its parent's.
     return [one for real, one in audits.items() if real not in included], named <= audits.keys()
 
 
-def _complain(message: str) -> None:
-    print(f"donegate: {printable(message)}", file=sys.stderr)
+def _candidates(folder: Path) -> Iterator[Path]:
+    """The files that may be transcripts, a folder's own before those below it."""
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(set(folders) - _PASSED_OVER)
+        yield from (Path(parent, name) for name in sorted(names) if name.endswith(_SUFFIXES))

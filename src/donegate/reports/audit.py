@@ -15,7 +15,7 @@ from donegate.trajectory.interpret import interpret_call, mind_the_stash
 from donegate.trajectory.listing import describe
 from donegate.trajectory.model import Action, Call, CheckKind, Step, Trajectory, Usage
 from donegate.trajectory.verification import SinceLastEdit, needs_checking
-from donegate.transcripts.folders import read_session
+from donegate.transcripts import read_session
 from donegate.transcripts.shelf import Shelf, brief
 
 _Gist = tuple[bool, tuple[str, ...], tuple[CheckKind, ...], bool | None]

@@ -1,5 +1,6 @@
 """Files that record what an agent did: one module per format."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -17,8 +18,6 @@ from donegate.transcripts.opencode import OpenCode
 from donegate.transcripts.openhands import OpenHands
 from donegate.transcripts.reader import OnCall, Reader
 from donegate.transcripts.swe_agent import SweAgent
-
-__all__ = ["read_transcript"]
 
 FORMATS: dict[str, list[type[Reader]]] = {
     "Claude Code": [ClaudeCode],
@@ -38,14 +37,21 @@ def read_transcript(path: Path, on_call: OnCall | None = None) -> Trajectory:
     `on_call` gets each call once, with the trajectory so far: as soon as the call has its result, or at the end if it
     never got one. It may empty the call's output and arguments, so that a large file needs little memory.
     """
+    return read_session(path, on_call)[0]
+
+
+def read_session(path: Path, on_call: OnCall | None) -> tuple[Trajectory, set[str]]:
+    """As `read_transcript`, and also the real paths of the sub-agents' files that the trajectory includes."""
     try:
-        reader, source = detect(path)
-        return reader(path, on_call).read(source(path))
+        kind, source = _detect(path)
+        reader = kind(path, on_call)
+        return reader.read(source(path)), {os.path.realpath(file) for file in reader.opened - {path} if file}
     except OSError as error:
-        raise InputError(f"{path} can't be read: {error.strerror}") from error
+        failure = records.Unreadable if os.path.isfile(path) else InputError
+        raise failure(f"{path} can't be read: {error.strerror}") from error
 
 
-def detect(path: Path) -> tuple[type[Reader], Callable[[Path], Iterator[Node]]]:
+def _detect(path: Path) -> tuple[type[Reader], Callable[[Path], Iterator[Node]]]:
     size = path.stat().st_size
     if not path.is_file():  # A pipe can't be read twice.
         raise InputError(f"{path} is not a file")

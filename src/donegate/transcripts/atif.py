@@ -170,14 +170,15 @@ def _screenshot(content: Node) -> str | None:
 
 
 def _action(action: Node) -> Action:
-    passed = action["passed"].value
     return Action(
         _KINDS.get(action["kind"].string, "other"),
         action["paths"].strings,
         action["words"].strings,
         [_CHECKS[check] for check in action["checks"].strings if check in _CHECKS],
-        passed if isinstance(passed, bool) else None,
+        action["passed"].boolean,
         bool(action["opaque"]),
+        bool(action["outside"]),
+        action["aside"].boolean,
     )
 
 

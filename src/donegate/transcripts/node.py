@@ -45,6 +45,10 @@ class Node:
         return self.value if isinstance(self.value, dict) else {}
 
     @property
+    def boolean(self) -> bool | None:
+        return self.value if isinstance(self.value, bool) else None
+
+    @property
     def integer(self) -> int | None:
         return self.value if type(self.value) is int else None
 

@@ -1,5 +1,6 @@
 """A file of any size as a series of small records, whether it holds one JSON document or one in each line."""
 
+import codecs
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -77,7 +78,9 @@ def _build(event: str, value: object, events: Iterator[tuple[str, Any]]) -> obje
 
 def _pieces(path: Path) -> Iterator[str]:
     """The text, without the middle of any giant string: a parser would hold several copies of that."""
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
+    with path.open("rb") as start:
+        is_wide = start.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)  # as PowerShell's `>` writes
+    with path.open(encoding="utf-16" if is_wide else "utf-8-sig", errors="replace") as file:
         unfinished = ""
         while more := file.readline(_PIECE):
             text = unfinished + more

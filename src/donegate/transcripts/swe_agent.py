@@ -14,7 +14,9 @@ _TOOLS: dict[str, Kind] = {
 }
 _REFUSED = re.compile(
     r"\s*(?:Your proposed edit has introduced|No file open|No replacement was performed|Invalid `|Error: "
-    r"|Your edit was not applied|File already exists|The path \S+ does not exist|File \S+ not found"
+    r"|Your edit was not applied|File already exists|File \S+ not found|No edit history|Parameter `\w+` is required"
+    r"|The (?:path|parent directory) .{1,300}? (?:does not exist|is not an absolute path|is a directory)"
+    r"|Unrecognized command|usage: str_replace_editor|Your search and replace strings|Search text must not be empty"
     r"|Your bash command contained syntax errors)"
 )
 
