@@ -1,16 +1,17 @@
 """Read the files that users write, with errors that name the file, the place and the cause."""
 
-import codecs
 import difflib
 import gzip
 import json
 import lzma
 import os
 import re
+import stat
 import tomllib
+import unicodedata
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, TypeVar
 
@@ -18,11 +19,19 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Val
 
 from donegate import patterns
 from donegate.errors import InputError
+from donegate.nesting import TooDeep, check_depth, load_json, load_toml
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
 
-_UNPACK: dict[str, Callable[[bytes], bytes]] = {".gz": gzip.decompress, ".xz": lzma.decompress}
+LARGEST_TEXT = 16 * 2**20
+"""Bytes in a file that a person writes."""
+LARGEST_DATA = 4 * 2**30
+"""Bytes in a file that a program writes, or in a task's folder."""
+
+_PIECE = 2**20
+_UNPACK: dict[str, Callable[[Any], Any]] = {".gz": gzip.open, ".xz": lzma.open}
+_RECORD_START = re.compile(r"[^\s\ufeff]")  # files that were joined keep their byte-order marks
 
 
 class Table(BaseModel):
@@ -72,55 +81,110 @@ WorkspacePath = Annotated[str, AfterValidator(inside_workspace)]
 Patterns = Many[Annotated[Text, AfterValidator(_pattern)]]
 
 
-def read_text(path: Path) -> str:
-    """UTF-8, or UTF-16 as Windows saves it; with a byte-order mark or not, and with any line ends."""
+def read_text(path: Path, limit: int = LARGEST_TEXT) -> str:
     try:
-        data = _UNPACK.get(path.suffix, bytes)(path.read_bytes())
+        data = _read_bytes(path, limit)
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
     return decode(data, str(path))
 
 
-def decode(data: bytes, source: str) -> str:
-    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+def _read_bytes(path: Path, limit: int) -> bytearray:
+    status, data = path.stat(), bytearray()
+    if (stat.S_ISCHR(status.st_mode) or stat.S_ISBLK(status.st_mode)) and not path.samefile(os.devnull):
+        raise InputError(f"{path}: this is a device, not a file")
+    check_size(status.st_size, limit, path)
+    # To open a pipe that nothing writes to would wait for ever.
+    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
+        os.set_blocking(file.fileno(), True)
+        with _UNPACK.get(path.suffix.lower(), nullcontext)(file) as unpacked:
+            while piece := unpacked.read(_PIECE):
+                check_size(len(data) + len(piece), limit, path)
+                data += piece
+    if not data and stat.S_ISFIFO(status.st_mode):
+        raise InputError(f"{path}: nothing was written to this pipe")
+    return data
+
+
+def check_size(size: int, limit: int, source: object) -> None:
+    if size > limit:
+        most = f"{limit >> 30} GiB" if limit >> 30 else f"{limit >> 20} MiB"
+        raise InputError(f"{source}: it holds more than {most}, which is the limit")
+
+
+def decode(data: bytes | bytearray, source: str) -> str:
+    """UTF-8, UTF-16 or UTF-32, with a byte-order mark or not, and with any line ends."""
+    encoding, advice = json.detect_encoding(data), "save the file as UTF-8"
     try:
-        return data.decode("utf-16" if is_wide else "utf-8-sig").replace("\r\n", "\n")
+        text = data.decode(encoding)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{source}: line {line}: this is not UTF-8 text; save the file as UTF-8") from None
+        name = encoding[:6].upper().strip("-")
+        raise InputError(f"{source}: line {line}: this is not {name} text; {advice}") from None
+    if (null := text.find("\0")) >= 0:  # as where PowerShell has added UTF-16 to UTF-8
+        line = text.count("\n", 0, null) + 1
+        raise InputError(f"{source}: line {line}: it has a null byte, which is not text; {advice}")
+    # The first line tells how the file was saved. After a plain one a CR is meant, as in a patch in a script.
+    if (end := text.find("\n")) < 0:
+        return text.replace("\r", "\n")
+    return text.replace("\r\n", "\n") if text[end - 1 : end] == "\r" else text
 
 
 def read_toml(path: Path, model: type[M]) -> M:
-    return parse_toml(read_text(path), model, str(path))
+    return validate(model, parse_toml(read_text(path), str(path)), str(path))
 
 
-def parse_toml(text: str, model: type[M], source: str) -> M:
-    try:
-        return validate(model, tomllib.loads(text), source)
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{source}: this is not valid TOML: {error}") from None
-    except RecursionError:
-        raise InputError(f"{source}: it is nested too deeply") from None
+def parse_toml(text: str, source: str) -> Any:
+    with _parsing(text, source):
+        return load_toml(text)
+
+
+def parse_json(text: str, source: str) -> Any:
+    with _parsing(text, source):
+        return load_json(text)
 
 
 def read_records(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     """The objects of a JSON or JSON Lines file, each with its place for an error message."""
-    text = read_text(path)
+    text = read_text(path, LARGEST_DATA)
     position, line, decoder = 0, 1, json.JSONDecoder()
-    while start := re.compile(r"\S").search(text, position):
+    while start := _RECORD_START.search(text, position):
         line += text.count("\n", position, start.start())
-        try:
+        with _parsing(text, str(path), line):
             value, position = decoder.raw_decode(text, start.start())
-        except json.JSONDecodeError as error:
-            raise InputError(f"{path}: line {error.lineno}: this is not valid JSON: {error.msg}") from None
-        except (RecursionError, ValueError):
-            raise InputError(f"{path}: line {line}: it is nested too deeply, or a number is too long") from None
+            check_depth(value)
         for number, record in enumerate(value if isinstance(value, list) else [value], 1):
             place = f"{path}: item {number}" if isinstance(value, list) else f"{path}: line {line}"
             if not isinstance(record, dict):
                 raise InputError(f"{place}: expected an object, found {str(record)[:40]!r}")
             yield place, record
         line += text.count("\n", start.start(), position)
+
+
+@contextmanager
+def _parsing(text: str, source: str, line: int | None = None) -> Iterator[None]:
+    place = f"{source}: line {line}" if line else source
+    try:
+        yield
+    except json.JSONDecodeError as error:
+        near = _near(text, error.pos)
+        raise InputError(f"{source}: line {error.lineno}: this is not valid JSON: {error.msg}{near}") from None
+    except tomllib.TOMLDecodeError as error:
+        at = re.search(r"at line (\d+), column (\d+)\)$", str(error))
+        near = _near(text.split("\n")[int(at[1]) - 1], int(at[2]) - 1) if at else ""
+        raise InputError(f"{source}: this is not valid TOML: {error}{near}") from None
+    except (TooDeep, RecursionError):
+        raise InputError(f"{place}: {TooDeep()}") from None
+    except ValueError:
+        raise InputError(f"{place}: a number in it has too many digits") from None
+
+
+def _near(text: str, position: int) -> str:
+    """The character that a parser stopped at, which may look like another or like nothing. The rest may be secret."""
+    found = text[position : position + 1]
+    if not found.strip(" \n"):
+        return ""
+    return f", at {found!r}" if found.isascii() else f", at {found!r} ({unicodedata.name(found, 'unnamed').lower()})"
 
 
 def validate(model: type[M], data: object, source: str) -> M:

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from donegate import InputError, load_tasks
@@ -39,13 +41,35 @@ def test_a_link_out_of_the_workspace_is_refused(write):
         load_tasks(folder)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le"])
 def test_files_as_windows_saves_them(write, encoding):
     plain = calc('policy = "usually_passes"', 'gate = ["true"]')
     saved = calc('policy = "USUALLY_PASSES"', 'gate = "true"')
     saved |= {name: saved[name].replace("\n", "\r\n").encode(encoding) for name in ("eval.toml", "solution.sh")}
     one, other = load_tasks(write(plain, "plain"), write(saved, "my tâsk"))
     assert (one.digest, other.name) == (other.digest, "my tâsk")
+
+
+def test_a_mark_in_package_json_hides_no_check_script(write):
+    manifest = '{"scripts": {"test": "sh run_tests.sh"}}'.encode("utf-8-sig")
+    [task] = load_tasks(write(calc('gate = "npm test"') | {"workspace/package.json": manifest}))
+    assert "run_tests.sh" in task.protection.words
+
+
+def test_a_huge_workspace_is_refused_unread(write):
+    folder = write(CALC | {"workspace/a": "", "workspace/b/c": ""})
+    for name in ("a", "b/c"):
+        os.truncate(folder / "workspace" / name, 3 * 2**30)
+    with pytest.raises(InputError, match="workspace: it holds more than 4 GiB"):
+        load_tasks(folder)
+
+
+def test_links_that_lead_in_a_circle_are_followed_once(write, tmp_path):
+    write(CALC, "elsewhere/one")
+    (tmp_path / "tasks").mkdir()
+    for name, target in {"a": ".", "b": ".", "more": "../elsewhere"}.items():
+        (tmp_path / "tasks" / name).symlink_to(target)
+    assert [task.name for task in load_tasks(tmp_path / "tasks")] == ["one"]
 
 
 def test_two_tasks_may_not_share_a_name(write):

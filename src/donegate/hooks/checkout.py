@@ -61,7 +61,7 @@ class Checkout:
         for folder in {".", *(check.cwd for check in self.settings.gate)}:
             for path in (Path(folder, name) for name in ("package.json", "Makefile", "makefile", "GNUmakefile")):
                 with suppress(OSError):
-                    files[str(path)] = (self.folder / path).read_text(errors="replace")
+                    files[str(path)] = (self.folder / path).read_text("utf-8-sig", "replace")
         return Project(files, tuple(check.run for check in self.settings.gate))
 
     @property

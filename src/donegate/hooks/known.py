@@ -1,6 +1,5 @@
 """Failures that were there before the agent: their record, and when it may excuse a check."""
 
-import json
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -10,8 +9,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from donegate.errors import InputError
-from donegate.files import Table, validate
+from donegate.files import Table, parse_json, validate
 from donegate.grading.summaries import plain, read_closings, read_summary
 from donegate.tasks.check import Check, Failure
 from donegate.trajectory.model import Action
@@ -28,10 +26,7 @@ class KnownFailures(Table):
 
     @staticmethod
     def parse(text: str, source: str) -> "KnownFailures":
-        try:
-            return validate(KnownFailures, json.loads(text), source)
-        except json.JSONDecodeError as error:
-            raise InputError(f"{source}: this is not valid JSON: {error}; record it anew") from None
+        return validate(KnownFailures, parse_json(text, source), source)
 
     @staticmethod
     def key(check: Check) -> str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from donegate import patterns
 from donegate.errors import InputError
-from donegate.files import decode, parse_toml
+from donegate.files import decode, parse_toml, validate
 from donegate.gate import Gate, gives_up
 from donegate.grading.changes import Changes
 from donegate.grading.tampering import Protection
@@ -79,9 +79,10 @@ def _as_at_the_prompt(turn: Turn) -> Checkout:
     settings, known = (_kept(turn, name) for name in (SETTINGS_FILE, BASELINE_FILE))
     if settings is None:
         raise InputError(f"there was no {SETTINGS_FILE} in {folder} when the prompt began")
+    source = str(folder / SETTINGS_FILE)
     return Checkout(
         folder,
-        parse_toml(settings, ProjectSettings, str(folder / SETTINGS_FILE)),
+        validate(ProjectSettings, parse_toml(settings, source), source),
         KnownFailures.parse(known or "{}", str(folder / BASELINE_FILE)),
     )
 

@@ -1,8 +1,6 @@
 """From `--agent` and its options to an agent for each task."""
 
-import json
 import os
-import tomllib
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -18,7 +16,7 @@ from donegate.agents.programs.installation import Installation
 from donegate.agents.protocol import Agent
 from donegate.agents.scripted import ScriptedAgent
 from donegate.errors import InputError
-from donegate.files import read_text, suggestion
+from donegate.files import parse_json, parse_toml, read_text, suggestion
 from donegate.runs.settings import Settings
 from donegate.sandboxes.protocol import Access
 from donegate.tasks.model import Task
@@ -111,11 +109,7 @@ def _program(name: str, settings: Settings) -> ProgramAgent:
 
 
 def _read_settings(path: Path) -> dict[str, Any]:
-    text, (name, parse) = read_text(path), ("TOML", tomllib.loads) if path.suffix == ".toml" else ("JSON", json.loads)
-    try:
-        found = parse(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: this is not valid {name}: {error}") from None
+    found = (parse_toml if path.suffix == ".toml" else parse_json)(read_text(path), str(path))
     if not isinstance(found, dict):
         raise InputError(f"{path}: settings must be an object")
     return found

@@ -18,7 +18,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, field_validator
 
 from donegate.errors import DonegateError, InputError
-from donegate.files import read_text, validate, write_atomically
+from donegate.files import LARGEST_DATA, parse_json, read_text, validate, write_atomically
 from donegate.grading.changes import Changes
 from donegate.grading.patch import as_patch
 from donegate.runs.result import Result, Summary
@@ -81,10 +81,7 @@ class Run:
     def open(path: Path) -> "Run":
         if not (file := path / "run.json").exists():
             raise InputError(f"{path}: this is not a run's folder, since it has no run.json")
-        try:
-            return Run(path, validate(Manifest, json.loads(read_text(file)), str(file)))
-        except json.JSONDecodeError as error:
-            raise InputError(f"{file}: this is not valid JSON: {error}") from None
+        return Run(path, validate(Manifest, parse_json(read_text(file, LARGEST_DATA), str(file)), str(file)))
 
     @staticmethod
     @contextmanager
@@ -157,7 +154,8 @@ class Run:
             return None
 
     def trajectory(self, result: Result) -> Trajectory:
-        return atif.read(json.loads(read_text(self.folder(result.task, result.trial) / "trajectory.json")))
+        file = self.folder(result.task, result.trial) / "trajectory.json"
+        return atif.read(json.loads(read_text(file, LARGEST_DATA)))
 
     def folder(self, task: str, trial: int) -> Path:
         name = re.sub(r"[^\w.-]|^\.", "_", task, flags=re.ASCII)[:100]

@@ -62,15 +62,28 @@ def _find(source: Source, split: str) -> Iterator[tuple[str, Callable[[float | N
     path = _locate(os.fspath(source))
     if path.name in ("eval.toml", "task.toml") or path.is_dir():
         load_folder = partial(folder.load, read_shared=cache(read_tree))
-        for parent, folders, files in os.walk(path if path.is_dir() else path.parent, followlinks=True):
-            folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "node_modules")
-            if "eval.toml" in files or harbor.is_task(Path(parent)):
-                folders.clear()
-                load = load_folder if "eval.toml" in files else harbor.load
-                yield Path(os.path.abspath(parent)).name, partial(load, Path(parent))
+        for found in _task_folders(path if path.is_dir() else path.parent):
+            load = load_folder if os.path.lexists(found / "eval.toml") else harbor.load
+            yield Path(os.path.abspath(found)).name, partial(load, found)
     else:
         for place, row in datasets.read_rows(str(path), split):
             yield str(row.get("instance_id")), partial(rows.load, row, place, path)
+
+
+def _task_folders(top: Path) -> Iterator[Path]:
+    def refuse(error: OSError) -> None:  # or the tasks in it would be left out without a word
+        raise InputError(f"{error.filename}: {error.strerror}")
+
+    searched = set()
+    for parent, folders, files in os.walk(top, onerror=refuse, followlinks=True):
+        folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "node_modules")
+        if "eval.toml" in files or harbor.is_task(Path(parent)):
+            folders.clear()
+            yield Path(parent)
+        elif (real := os.path.realpath(parent)) in searched:  # links can lead in a circle
+            folders.clear()
+        else:
+            searched.add(real)
 
 
 def _locate(source: str) -> Path:

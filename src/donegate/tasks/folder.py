@@ -98,7 +98,7 @@ def _task(
         raise InputError(f"{place}: {fault}")
     # `set -e` would not notice `a && b` failing at `a`.
     recipe = Recipe(files, "\n[ $? = 0 ] || exit 1\n".join(written.setup) or None, written.image, profile=OWN_PROGRAMS)
-    mixed = {path: file.data.decode(errors="replace") for path, file in files.items() if re.search(MIXED, path)}
+    mixed = {path: file.data.decode("utf-8-sig", "replace") for path, file in files.items() if re.search(MIXED, path)}
     project = Project(mixed, tuple(check.run for check in written.gate + written.checks))
     protection, timeout = _protection(written, project, files), timeout or written.check_timeout
     return Task(
