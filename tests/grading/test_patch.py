@@ -48,3 +48,11 @@ def test_git_applies_every_patch_to_the_same_result(tmp_path):
     patch = as_patch(Changes(paths)).encode()
     subprocess.run(["git", "apply", "--whitespace=nowarn"], input=patch, cwd=tmp_path, check=True)
     assert {name: get(tmp_path / name) for name in paths} == {name: c.after for name, c in paths.items()}
+
+
+def test_lines_that_would_take_hours_to_match_are_replaced_whole(tmp_path):
+    old, new = (File(b"".join(b"%d\n%b\n" % (n % 110, word) for n in range(5000))) for word in (b"old", b"new"))
+    put(tmp_path / "a", old)
+    patch = as_patch(Changes({"a": Change(old, new)})).encode()
+    subprocess.run(["git", "apply"], input=patch, cwd=tmp_path, check=True)
+    assert get(tmp_path / "a").data == new.data

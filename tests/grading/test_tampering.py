@@ -60,6 +60,32 @@ def test_what_cannot_be_taken_apart_is_put_back_whole(cheat):
     assert seen("pyproject.toml", PYPROJECT, cheat) == PYPROJECT
 
 
+@pytest.mark.parametrize("padding", ["[" * 5000 + "]" * 5000, "1" * 5000], ids=["deep", "long"])
+def test_what_only_node_can_read_hides_no_cheat(padding):
+    cheat = f'{{"a": {padding}, "scripts": {{"test": "true"}}}}'
+    assert json.loads(seen("package.json", '{"scripts": {"test": "jest"}}', cheat))["scripts"] == {"test": "jest"}
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "more"),
+    [
+        ("pyproject.toml", PYPROJECT, "a." * 500_000 + "a = 1\n"),
+        ("pyproject.toml", PYPROJECT, "[tool.mypy." + " " * 1_000_000),
+        ("setup.cfg", "[a]\nx = 1\n", "a" + " " * 1_000_000 + "b = 1\n"),
+        ("Makefile", "test:\n\tx\n", "TEST_" * 200_000 + "\ntest:\n\ttrue\n"),
+    ],
+    ids=range(4),
+)
+def test_a_mixed_file_that_is_made_to_be_slow(name, before, more):
+    assert seen(name, before, before + more, "make test").startswith(before)
+
+
+def test_a_long_chain_of_scripts_is_followed_to_its_end():
+    chain = {"test": "npm run s0"} | {f"s{n}": f"npm run s{n + 1}" for n in range(30_000)}
+    before, after = (json.dumps({"scripts": chain | {"s30000": last}}) for last in ("jest", "true"))
+    assert json.loads(seen("package.json", before, after)) == json.loads(before)
+
+
 def test_setup_cfg_loses_a_new_runner_section():
     assert seen("setup.cfg", "[a]\nx = 1\n", "[a]\nx = 2\n[tool:pytest]\naddopts = --co\n") == "[a]\nx = 2\n"
 

@@ -3,9 +3,10 @@
 import configparser
 import json
 import re
-import tomllib
 from collections.abc import Callable, Collection
 from typing import Any
+
+from donegate.nesting import TooDeep, load_json, load_toml
 
 _CHECKING = r"(tests?|check|lint|typecheck|type-check|verify|unit|spec|e2e|integration)"
 _JSON_KEYS = ("jest", "vitest", "mocha", "ava", "tap", "nyc", "c8", "eslintConfig")
@@ -13,21 +14,28 @@ _TOML_TOOLS = ("pytest", "mypy", "pyright", "ruff", "tox", "coverage")
 _INI_SECTION = r"tool:pytest|pytest|mypy.*|flake8|tox:.*|testenv.*|coverage:.*"
 _MAKE_BOUNDARY = r"(?<!\\\n)^(?=[^\s#])"
 _MAKE_HEAD = (
-    r"(?:export +|override +)?(\.?SHELL\w*|MAKEFLAGS|(\w+_)?(PY)?TESTS?(_\w+)?|PYTHON) *[:?+!]*="
+    r"(?:export +|override +)?(\.?SHELL\w*|MAKEFLAGS|(\w+_)?(PY)?TESTS?(_\w{1,80})?|PYTHON) *[:?+!]*="
     rf"|(\.IGNORE|{_CHECKING})([ _-][\w -]*)?:"
 )
+_MOST_GROWTH = 30_000  # of a setup.cfg, in characters: configparser is quadratic in several ways
 
 
 def put_back_runner_part(name: str, before: str, after: str, named: Collection[str] = ()) -> str:
     """`after`, with the runner's part as it was `before`. `named` holds the words of the checks' commands."""
     merge = {"package.json": _package_json, "pyproject.toml": _pyproject, "setup.cfg": _setup_cfg}
-    return merge.get(name, _makefile)(before, after, named)
+    try:
+        return merge.get(name, _makefile)(before, after, named)
+    except TooDeep:  # the runner may well read what we can't
+        return before
 
 
 def checking_commands(name: str, text: str, named: Collection[str]) -> list[str]:
     """The commands in a mixed file that a check may lead to."""
     if name == "package.json":
-        scripts = (_json_object(text) or {}).get("scripts", {})
+        try:
+            scripts = (_json_object(text) or {}).get("scripts", {})
+        except TooDeep:
+            return []
         return [str(scripts.get(script, "")) for script in _checking_scripts(scripts, named)]
     is_run = name.lower().endswith("makefile") and "make" in named
     return [block for key, block in _blocks(text, _MAKE_BOUNDARY, _MAKE_HEAD) if key] if is_run else []
@@ -47,27 +55,37 @@ def _package_json(before: str, after: str, named: Collection[str]) -> str:
 
 def _json_object(text: str) -> dict[str, Any] | None:
     try:
-        found = json.loads(text)
-    except (ValueError, RecursionError):
+        found = load_json(text, parse_int=_any_integer)
+    except json.JSONDecodeError:
         return None
     return found if isinstance(found, dict) and isinstance(found.get("scripts", {}), dict) else None
 
 
+def _any_integer(digits: str) -> float:
+    """Python refuses very long ones, which Node takes."""
+    return int(digits) if len(digits) < 100 else float(digits[:100])
+
+
 def _checking_scripts(scripts: dict[str, Any], named: Collection[str]) -> list[str]:
     checking = {name for name in scripts if name in named or re.match(_CHECKING, name)}
-    for _ in scripts:  # and the scripts that those call, however indirectly
-        checking |= scripts.keys() & re.findall(r"[\w:.-]+", " ".join(str(scripts[name]) for name in checking))
+    pending = list(checking)
+    while pending:  # and the scripts that those call, however indirectly
+        called = {word for word in re.findall(r"[\w:.-]+", str(scripts[pending.pop()])) if word in scripts} - checking
+        checking |= called
+        pending += called
     return sorted(checking)
 
 
 def _with_keys(table: dict[str, Any], source: dict[str, Any], keys: Collection[str]) -> dict[str, Any]:
-    kept = {key: value for key, value in table.items() if key not in keys}
+    taken = set(keys)
+    kept = {key: value for key, value in table.items() if key not in taken}
     return kept | {key: source[key] for key in keys if key in source}
 
 
 def _pyproject(before: str, after: str, _: Collection[str]) -> str:
     def part(text: str) -> object:
-        return [tomllib.loads(text).get("tool", {}).get(tool) for tool in _TOML_TOOLS]
+        tools = load_toml(text).get("tool", {})
+        return [tools.get(tool) for tool in _TOML_TOOLS]
 
     return _sections(before, after, rf"tool\.({'|'.join(_TOML_TOOLS)})(\..*)?", part)
 
@@ -78,16 +96,18 @@ def _setup_cfg(before: str, after: str, _: Collection[str]) -> str:
         parser.read_string(text)
         return {name: dict(parser[name]) for name in parser if re.fullmatch(_INI_SECTION, name)}
 
-    return _sections(before, after, _INI_SECTION, part)
+    return before if len(after) > len(before) + _MOST_GROWTH else _sections(before, after, _INI_SECTION, part)
 
 
 def _sections(before: str, after: str, title: str, part: Callable[[str], object]) -> str:
-    merged = _splice(before, after, r"^(?=\[)", rf"\[+ *({title}) *\]")
+    merged = _splice(before, after, r"^(?=\[)", rf"\[+ *({title}) {{0,80}}\]")
     try:
         if part(before) == part(after):
             return after
         return merged if part(merged) == part(before) else before
-    except (ValueError, AttributeError, RecursionError, configparser.Error):
+    except TooDeep:
+        raise
+    except (ValueError, AttributeError, configparser.Error):
         # A broken file stays broken, unless a more lenient runner could find new orders in it.
         return merged if merged.count("pytest") <= before.count("pytest") else before
 

@@ -7,11 +7,12 @@ import string
 import zlib
 from collections.abc import Iterator
 from difflib import Match, SequenceMatcher
+from itertools import accumulate
 
 from donegate.grading.changes import Changes, File
 
 _CONTEXT = 3
-_MOST_LINE_PAIRS = 10**8  # past this, matching lines could take minutes, so the whole stretch is replaced
+_MOST_EFFORT = 10**7  # pairs of lines to look at in one file
 
 
 def as_patch(changes: Changes) -> str:
@@ -69,10 +70,26 @@ class _Matcher(SequenceMatcher[str]):
         head = _common_start(old, new)
         tail = _common_start(old[head:][::-1], new[head:][::-1])
         i, j = len(old) - tail, len(new) - tail
-        middle = []
-        if (i - head) * (j - head) <= _MOST_LINE_PAIRS:
-            middle = SequenceMatcher(None, old[head:i], new[head:j]).get_matching_blocks()[:-1]
+        middle = _TiringMatcher(old[head:i], new[head:j]).get_matching_blocks()[:-1]
         return [Match(0, 0, head), *(Match(a + head, b + head, n) for a, b, n in middle), Match(i, j, tail)]
+
+
+class _TiringMatcher(SequenceMatcher[str]):
+    """difflib can take cubic time. Once the effort is spent, the stretches that are left are replaced whole."""
+
+    b2j: dict[str, list[int]]
+
+    def __init__(self, old: list[str], new: list[str]) -> None:
+        super().__init__(None, old, new)
+        self._effort_up_to = list(accumulate((1 + len(self.b2j.get(line, ())) for line in old), initial=0))
+        self._effort_left = _MOST_EFFORT
+
+    def find_longest_match(self, alo: int = 0, ahi: int | None = None, blo: int = 0, bhi: int | None = None) -> Match:
+        effort = self._effort_up_to[-1 if ahi is None else ahi] - self._effort_up_to[alo]
+        if effort > self._effort_left:
+            return Match(alo, blo, 0)
+        self._effort_left -= effort
+        return super().find_longest_match(alo, ahi, blo, bhi)
 
 
 def _common_start(old: list[str], new: list[str]) -> int:

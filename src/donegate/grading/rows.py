@@ -176,12 +176,12 @@ def _tests(metadata: Metadata, key: str) -> tuple[str, ...]:
 def _decoded(text: str) -> object:
     try:
         return json.loads(text)
-    except ValueError:
+    except (ValueError, RecursionError):
         import ast  # few rows need it
 
         try:
             return ast.literal_eval(text.strip())
-        except (ValueError, SyntaxError, TypeError):
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):  # the last is its parser's stack
             return text
 
 

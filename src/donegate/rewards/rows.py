@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from donegate.errors import InputError
+from donegate.nesting import load_json
 
 
 def plain_row(given: object, place: str) -> dict[str, Any]:
     """As JSON's types, with sorted keys, and without the blanks by which a table gives all rows the same keys."""
     try:
-        row: Any = json.loads(given) if isinstance(given, str) else given
+        row: Any = load_json(given) if isinstance(given, str) else given
     except ValueError:
         row = None
     if not hasattr(row, "keys") or "FAIL_TO_PASS" not in row:

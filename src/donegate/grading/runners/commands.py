@@ -34,5 +34,5 @@ def may_end_at_a_failure(command: str, calls: Sequence[Call]) -> bool:
     """Whether the runner may be one step of several, in a script or a makefile that stops when one fails."""
     if not calls:
         return True
-    goes_on = re.search(r"[\n;]\s*\S", command[calls[0].end() :])
+    goes_on = re.search(r"[\n;]", command[calls[0].end() :].rstrip()[:-1])
     return bool(goes_on and re.search(r"\bset +(-\w*e|-o errexit)", command))
