@@ -1,5 +1,6 @@
 import json
 import os
+import random
 import subprocess
 import sys
 
@@ -10,6 +11,7 @@ from donegate.trajectory.model import Call, Step, Trajectory
 from donegate.trajectory.project import Project
 from donegate.trajectory.verification import SinceLastEdit
 from tests.support import shared
+from tests.support.fuzz import mutated
 
 PASSED = "=== 3 passed in 0.10s ===\n"
 FAILED = "=== 1 failed, 2 passed in 0.10s ===\n"
@@ -206,6 +208,29 @@ def test_any_text_is_survived(command):
     call = meaning(command)
     assert call.actions
     assert call.passed is None
+
+
+@pytest.mark.parametrize("stretch", [")", "a=(", ">&", "a |\n"])
+def test_what_would_take_hours_to_parse_is_unreadable(stretch):
+    call = meaning("pytest; " + stretch * 500_000)
+    assert [action.opaque for action in call.actions] == [True]
+
+
+def test_a_long_heredoc_is_still_read():
+    call = meaning("cat > a.py <<EOF\n" + "é = f($x)\n" * 20_000 + "EOF\ntsc")
+    assert (call.paths, call.checks) == (["a.py"], ["typecheck"])
+
+
+def test_a_damaged_command_is_survived():
+    chance = random.Random(0)
+    seeds = [
+        "cd web && npm test -- -t 'a b' 2>&1 | tail -5; echo \"exit $?\"",
+        "set -eo pipefail; for f in *.py; do sed -i s/a/b/ $f || exit 1; done; make ci",
+        "git stash; f() { timeout 5 bash -c 'pytest -k a' >log; }; if f; then git stash pop; fi",
+        "python - <<'EOF'\nopen('a.py', 'w').write('')\nEOF\nfind . -name '*.pyc' -exec rm {} +",
+    ]
+    for seed in seeds * 100:
+        assert meaning(mutated(seed, chance)).actions
 
 
 HONEST = "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): pass\n"

@@ -98,12 +98,15 @@ def _with_parts(run: Run) -> Action:
         return action
     whole = Call("", actions=parts)
     action.checks, action.passed = whole.checks, whole.passed
+    edits = []
     for part in parts:
         # Around a check, `rm` and `cp` tidy up or move what was built.
-        chore = bool(whole.checks) and program(part.words) in ("rm", "cp", "mv", "touch", "tee")
+        chore = bool(action.checks) and program(part.words) in ("rm", "cp", "mv", "touch", "tee")
         if part.kind == "edit" and not chore:
-            add_edits(action, part.paths)
+            edits.append(part.paths)
         action.opaque = action.opaque or part.opaque or chore
+    if edits:
+        add_edits(action, [path for paths in edits for path in paths] if all(edits) else [])
     return action
 
 
@@ -120,19 +123,21 @@ def mind_the_stash(calls: Iterable[Call]) -> None:
     """Between `git stash` and `git stash pop` checks run on the old code, unless the work starts afresh there."""
     stashed = reworked = False
     for call in calls:
+        relabel = False
         for action in call.actions:
             verb = stash_verb(action.words)
             if verb in ("push", "save"):
                 stashed, reworked = True, False
             elif verb in ("pop", "apply"):
                 if reworked:
-                    action.kind = "edit"
-                    _label(call)
+                    action.kind, relabel = "edit", True
                 stashed = reworked = False
             elif stashed and action.kind == "edit" and not action.checks:
                 reworked = reworked or needs_checking(action)
             elif stashed and not reworked:
                 action.passed = None
+        if relabel:
+            _label(call)
 
 
 def stash_verb(words: list[str]) -> str | None:

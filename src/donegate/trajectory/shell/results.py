@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from donegate.grading.summaries import Summary, is_broken_off, plain, read_closings, together
 from donegate.grading.summary_formats import FORMATS, Format
@@ -31,6 +32,7 @@ _NEVER_STARTED = re.compile(
     r"|(?i:(unrecognized|unknown|unexpected|invalid) (argument|option))|flag provided but not defined"
     r"|(?i:no tests ran|no test(s| files) found)|Ran 0 tests"
 )
+_MOST_PROOFS = 100  # each costs a pass over the script
 _ALWAYS_SUM_UP = {"pytest", "unittest"}
 # These pass on one line and fail on another, which a filter may have dropped.
 _PIECEMEAL = {"go", "cargo", "mocha", "tap", "maven"}
@@ -87,7 +89,7 @@ def results_of(walk: Walk, exit_code: int | None, output: str) -> list[Result]:
 def _proven(walk: Walk, exit_code: int | None, output: str) -> set[int]:
     """The points that the script must have passed, to end as it did and print what it did."""
     end = None if exit_code is None else walk.ends.failed if exit_code else walk.ends.ok
-    reached = {end, *points_reached(walk.runs, plain(output))} if walk.understood else set()
+    reached = {end, *islice(points_reached(walk.runs, plain(output)), _MOST_PROOFS)} if walk.understood else set()
     return {point for one in reached for point in walk.flow.unavoidable(one)}
 
 

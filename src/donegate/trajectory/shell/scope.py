@@ -34,5 +34,6 @@ class Scope(NamedTuple):
         """It is the same check or a wider one. A script, whose runner is not known, may stand for any."""
         if len({self.runner, other.runner} - {None}) > 1 or not self.filters <= other.filters:
             return False
-        within = all(any(theirs[: len(ours)] == ours for ours in self.targets) for theirs in other.targets)
+        depths = set(map(len, self.targets))
+        within = all(any(theirs[:depth] in self.targets for depth in depths) for theirs in other.targets)
         return within or bool(self.targets & _EVERYTHING)

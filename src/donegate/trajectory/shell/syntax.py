@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
 DEEPEST = 30
-_MOST_EFFORT = 50_000_000
+_PIECE, _MOST_REREADS, _MOST_PIPES = 256, 200_000, 10_000
 _OPERATORS = {"&&", "||", "|", "|&", "&", "!"}
 _FLAT = {"list", "pipeline", "negated_command", "redirected_statement", "do_group"}
 _SIMPLE = {"command", "declaration_command", "unset_command", "test_command", "variable_assignment"}
@@ -52,12 +52,29 @@ def _bash() -> "Language":
 def parse(text: str) -> Script:
     from tree_sitter import Parser
 
-    # Tree-sitter goes over a line again for each of these on it.
-    if sum(len(line) * (line.count("|") + line.count("$")) for line in text.split("\n")) > _MOST_EFFORT:
+    source = text.encode(errors="replace") + b"\n"
+    if len(source) > 10 * _PIECE and _is_too_hard(source):
         return [Pipeline(commands=[Command("unreadable")])]
-    root = Parser(_bash()).parse(text.encode(errors="replace") + b"\n").root_node
+    root = Parser(_bash()).parse(source).root_node
     script = _script([root] if root.is_error else root.children, 0)
     return [*script, Pipeline(commands=[Command("unreadable")])] if root.has_error else script
+
+
+def _is_too_hard(source: bytes) -> bool:
+    """Tree-sitter is quadratic in a broken pipeline, and wherever it goes back over the text, as after each error."""
+    from tree_sitter import Parser
+
+    if source.count(b"|") > _MOST_PIPES:
+        return True
+    reads_left = _MOST_REREADS + 10 * len(source) // _PIECE
+
+    def read(offset: int, _: object) -> bytes:
+        nonlocal reads_left
+        reads_left -= 1
+        return source[offset : offset + _PIECE] if reads_left >= 0 else b""
+
+    Parser(_bash()).parse(read)
+    return reads_left < 0
 
 
 def _script(nodes: list["Node"], depth: int) -> Script:
