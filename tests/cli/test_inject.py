@@ -19,10 +19,10 @@ def inject(cli, write):
 
 def test_json_names_the_tasks_and_the_figures(inject, tmp_path):
     done = inject("--kind", "inverted-condition", "--json")
-    result = json.loads(done.stdout)
-    assert (done.returncode, result["kept"], result["share_kept"]) == (0, 1, 1)
-    assert result["tasks_per_minute"] == pytest.approx(60 / result["seconds"])
-    [fault] = result["faults"]
+    printed = json.loads(done.stdout)
+    summary, [fault] = printed["summary"], printed["faults"]
+    assert (done.returncode, summary["kept"], summary["share_kept"]) == (0, 1, 1)
+    assert summary["tasks_per_minute"] == pytest.approx(60 / summary["seconds"])
     assert (fault["path"], fault["line"], fault["after"]) == ("count.py", 3, "while n == end:")
     assert (tmp_path / "tasks" / fault["task"] / "solution.sh").exists()
 

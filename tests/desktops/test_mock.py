@@ -7,7 +7,7 @@ from PIL import Image
 
 from donegate.desktops import Action
 from donegate.desktops.mock import MockDesktop, mock_tasks
-from donegate.errors import DesktopError, InputError
+from donegate.errors import DesktopError
 
 
 class User:
@@ -60,8 +60,6 @@ def test_tasks_are_distinct_and_do_not_depend_on_the_count():
     tasks = mock_tasks(1200)
     assert len({task.name for task in tasks}) == len({task.digest for task in tasks}) == 1200
     assert tasks[:3] == mock_tasks(3)
-    with pytest.raises(InputError, match="1 or more"):
-        mock_tasks(0)
 
 
 def test_the_reason_names_only_what_is_still_wrong(user):

@@ -78,8 +78,8 @@ def task_text(config=(), id="one", **evaluator):
 def load(folder, config=(), evaluate_url=None, **evaluator):
     """The task, or what it lacks."""
     (folder / "task.json").write_text(task_text(config, **evaluator))
-    tasks, lacking = load_desktop_tasks([str(folder / "task.json")], evaluate_url=evaluate_url)
-    return tasks[0] if tasks else lacking["one"]
+    tasks, left_out = load_desktop_tasks([str(folder / "task.json")], evaluate_url=evaluate_url)
+    return tasks[0] if tasks else left_out["one"].removeprefix(f"{folder}/task.json: not supported: ")
 
 
 @contextmanager

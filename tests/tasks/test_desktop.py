@@ -39,9 +39,10 @@ def test_the_corpus_loads_or_is_named():
     tasks, lacking = load_desktop_tasks([str(shared("corpus/desktop"))])
     assert (len(tasks), len({task.digest for task in tasks}), len(lacking)) == (14, 14, 10)
     assert sorted(task.name[:4] for task in tasks if task.side_effects) == ["02F1", "0e76", "366d", "f836"]
-    assert lacking["215dfd39-f493-4bc3-a027-8a97d72c61bf-WOS"] == "getter vlc_config, metric check_qt_bgcone"
+    reason = lacking["215dfd39-f493-4bc3-a027-8a97d72c61bf-WOS"]
+    assert reason.endswith("-WOS.json: not supported: getter vlc_config, metric check_qt_bgcone")
     tasks, lacking = load_desktop_tasks([str(shared("corpus/desktop"))], evaluate_url=UNUSED)
-    assert (len(tasks), list(lacking.values())) == (22, ["set-up step chrome_open_tabs"] * 2)
+    assert (len(tasks), [why.split(": ")[-1] for why in lacking.values()]) == (22, ["set-up step chrome_open_tabs"] * 2)
 
 
 async def test_auto_save_is_judged_afresh_each_time(tmp_path):
@@ -158,7 +159,7 @@ def test_what_would_be_ignored_is_named(tmp_path, monkeypatch):
     assert load(tmp_path, func="x", result={"type": "cache_file", "path": "a"}, evaluate_url=UNUSED) == "metric x"
     assert "'loosely'" in load(tmp_path, options={"loosely": True})
     monkeypatch.setitem(sys.modules, "docx", None)
-    assert "`desktop` extra" in load(tmp_path, func="compare_font_names", expected=rule(font_name="Arial"))
+    assert "extra `desktop`" in load(tmp_path, func="compare_font_names", expected=rule(font_name="Arial"))
 
 
 @pytest.mark.parametrize(

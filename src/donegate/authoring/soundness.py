@@ -13,7 +13,7 @@ class Problem(BaseModel):
 
 
 class TriedMutant(BaseModel):
-    file: str
+    path: str
     line: int
     kind: str
     before: str

@@ -1,6 +1,5 @@
 """Test a task's checks with work that is known to be right or wrong, through the same loop as any agent's."""
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,6 +14,7 @@ from donegate.authoring.mutants import Mutant, mutants_of
 from donegate.authoring.soundness import Problem, Soundness, TriedMutant
 from donegate.errors import InputError, Outage
 from donegate.grading.changes import Changes
+from donegate.runs.executor import default_jobs
 from donegate.runs.in_sandbox import SandboxAssignment
 from donegate.runs.plan import assign
 from donegate.runs.result import Result
@@ -53,7 +53,7 @@ def validate_tasks(
 ) -> list[Soundness]:
     if jobs is not None and jobs < 1:
         raise InputError(f"--jobs must be 1 or more, not {jobs}")
-    at_a_time = jobs or min(4, os.cpu_count() or 1)
+    at_a_time = jobs or default_jobs()
     found = {task.name: Soundness(task=task.name) for task in tasks}
 
     async def work(assignments: list[SandboxAssignment], logs: Path) -> None:
@@ -188,9 +188,7 @@ class _Examination:
         agents = [(f"the mutant at {one.fault.path}:{one.fault.line}", _Spoiler(solution, one)) for one in mutants]
         # Under the reference's name, or expectations about how an agent works would reject every one of them.
         for mutant, trial in zip(mutants, await self._try("reference", agents), strict=True):
-            found.mutants.append(
-                TriedMutant(**vars(mutant.fault), file=mutant.fault.path, outcome=trial.result.outcome)
-            )
+            found.mutants.append(TriedMutant(**vars(mutant.fault), outcome=trial.result.outcome))
         outcomes = [mutant.outcome for mutant in found.mutants]
         accepted = outcomes.count("passed")
         message = f"the checks accept {accepted} of {counted(len(mutants), 'mutant')}"

@@ -4,7 +4,7 @@ from json import dumps
 from pathlib import Path
 from textwrap import fill
 
-from rich.console import Console
+from rich.table import Table
 
 from donegate.cli.report import written
 from donegate.reports import terminal
@@ -32,15 +32,14 @@ def compare(a: Path, b: Path, /, *, json: bool = False, markdown: Path | None = 
             file.write(comparison.as_markdown())
     if json:
         print(dumps(comparison.as_json(), indent=2))
-        return comparison.exit_code
-    console = Console()
-    console.print(terminal.plain(comparison.headline(), "bold"), soft_wrap=True)
-    if comparison.pairs:
-        table = terminal.table(*comparison.table())
-        for column, name in zip(table.columns[1:3], comparison.names, strict=True):
-            column.header = terminal.plain(fill(name, 16))  # a label's words are longer than a title's
-        console.print(table)
-    for lines, style in ((comparison.details(), ""), (comparison.warnings(), "yellow")):
-        for line in lines:
-            console.print(terminal.plain(line, style), soft_wrap=True)
+    else:
+        terminal.say(comparison.headline(), "bold")
+        terminal.show(_table(comparison) if comparison.pairs else None, comparison.details(), comparison.warnings())
     return comparison.exit_code
+
+
+def _table(comparison: Comparison) -> Table:
+    table = terminal.table(*comparison.table())
+    for column, name in zip(table.columns[1:3], comparison.names, strict=True):
+        column.header = terminal.plain(fill(name, 16))  # a label's words are longer than a title's
+    return table

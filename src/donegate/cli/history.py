@@ -3,8 +3,6 @@
 from json import dumps
 from pathlib import Path
 
-from rich.console import Console
-
 from donegate.errors import InputError
 from donegate.reports import block, terminal
 from donegate.reports.history import History, Period
@@ -35,10 +33,6 @@ def history(
         block.update(update, found.as_markdown())
     if json:
         print(dumps(found.as_json(), indent=2))
-        return 0
-    console = Console()
-    console.print(terminal.table(*found.table()))
-    for lines, style in ((found.details(), ""), (found.warnings(), "yellow")):
-        for line in lines:
-            console.print(terminal.plain(line, style), soft_wrap=True)
+    else:
+        terminal.show(terminal.table(*found.table()), found.details(), found.warnings())
     return 0

@@ -1,6 +1,5 @@
 """`donegate inject`."""
 
-import os
 import sys
 import time
 from collections import Counter
@@ -12,6 +11,7 @@ from donegate.authoring import inject as injection
 from donegate.authoring.fault_trial import Outcome
 from donegate.authoring.faults import Kind
 from donegate.authoring.inject import Order, Tried
+from donegate.runs.executor import default_jobs
 from donegate.text import counted, printable
 
 _DROPPED = {
@@ -62,7 +62,7 @@ def inject(
     jobs
         Faults tried at a time. By default one for each processor, and at most 4.
     json
-        Print the figures and every fault that was tried as one JSON object.
+        Print the summary and every fault that was tried as one JSON object.
     """
     order = Order(
         repository=repository,
@@ -74,7 +74,7 @@ def inject(
         setup=setup,
         seed=seed,
         sandbox=sandbox,
-        jobs=min(4, os.cpu_count() or 1) if jobs is None else jobs,
+        jobs=default_jobs() if jobs is None else jobs,
     )
     started = time.monotonic()
     tried = injection.inject(order, _show)
@@ -83,8 +83,8 @@ def inject(
     rate, share = 60 * kept / seconds, kept / len(tried)
     if json:
         counts = {"asked": count, "tried": len(tried), **{name: outcomes[name] for name in get_args(Outcome)}}
-        figures = {**counts, "share_kept": share, "tasks_per_minute": rate, "seconds": seconds}
-        print(dumps({"out": str(out), **figures, "faults": [_as_json(one) for one in tried]}, indent=2))
+        summary = {**counts, "share_kept": share, "tasks_per_minute": rate, "seconds": seconds}
+        print(dumps({"out": str(out), "summary": summary, "faults": [_as_json(one) for one in tried]}, indent=2))
     else:
         print(f"Kept {kept} of {counted(len(tried), 'fault')} ({share:.0%}), at {rate:.1f} tasks per minute.")
         if dropped := [f"{outcomes[name]} {words}" for name, words in _DROPPED.items() if outcomes[name]]:

@@ -8,7 +8,7 @@ from typing import Annotated, cast
 from cyclopts import Parameter
 
 from donegate.agents.imported import import_maker, import_module
-from donegate.cli.progress import conclude, work
+from donegate.cli.progress import conclude, name_left_out, work
 from donegate.desktops.adapter import Adapter
 from donegate.desktops.guest import Guest
 from donegate.desktops.protocol import Desktop
@@ -19,7 +19,6 @@ from donegate.runs.plan_desktop import plan_desktop
 from donegate.runs.runner import Runner
 from donegate.runs.settings import Settings, TrialSettings
 from donegate.tasks.desktop import load_desktop_tasks
-from donegate.text import printable
 
 
 def live(
@@ -78,8 +77,7 @@ def live(
         for module in plugin:
             import_module(module, f"--plugin {module}")
         loaded, left_out = load_desktop_tasks(tasks, evaluate_url=evaluate_url, client_password=client_password)
-        for name, lack in left_out.items():
-            print(printable(f"Left out, since it can't be graded: {name}: {lack}"))
+        name_left_out(left_out)
         if not loaded:
             raise InputError("none of the tasks can be graded; see --evaluate-url and --plugin")
         desktops = {name: _desktop(name) for name in (one.rstrip("/") for one in server)}

@@ -14,7 +14,7 @@ from donegate.reports.figures import Figures
 from donegate.runs.folder import Run
 from donegate.runs.result import Result
 from donegate.runs.runner import Runner
-from donegate.text import some_of
+from donegate.text import printable, some_of
 
 _MOST_TASKS = 50
 
@@ -28,6 +28,11 @@ class _News(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         self._console.print(terminal.plain(record.getMessage(), "yellow" if record.levelno > logging.INFO else "dim"))
+
+
+def name_left_out(left_out: Mapping[str, str]) -> None:
+    for reason in left_out.values():
+        print(printable(f"Left out: {reason}"), file=sys.stderr)
 
 
 def work(runner: Runner) -> None:
@@ -73,13 +78,9 @@ def conclude(run: Run, as_json: bool, more: Mapping[str, object] | None = None, 
         if figures.summary.trials == 1:
             Console().print("", *terminal.story(run, run.trials[0]), sep="\n", soft_wrap=True)
         show(figures)
-        Console().print(terminal.plain(f"Results are in {run.path}"), soft_wrap=True)
+        terminal.say(f"Results are in {run.path}")
     return figures.exit_code(strict)
 
 
 def show(figures: Figures) -> None:
-    console = Console()
-    console.print(terminal.table(*words.table(figures, _MOST_TASKS)))
-    for lines, style in ((words.details(figures), ""), (words.warnings(figures), "yellow")):
-        for line in lines:
-            console.print(terminal.plain(line, style), soft_wrap=True)
+    terminal.show(terminal.table(*words.table(figures, _MOST_TASKS)), words.details(figures), words.warnings(figures))

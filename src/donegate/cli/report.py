@@ -6,15 +6,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from rich.console import Console
-
 from donegate.cli.progress import show
 from donegate.errors import InputError
 from donegate.reports.as_json import write_json
 from donegate.reports.figures import Figures
 from donegate.reports.junit import write_junit
 from donegate.reports.markdown import as_markdown
-from donegate.reports.terminal import plain
+from donegate.reports.terminal import say
 from donegate.reports.words import heading
 from donegate.runs.folder import Run
 
@@ -58,7 +56,7 @@ def report(
     if json:
         write_json(figures, sys.stdout)
     else:
-        Console().print(plain(heading(figures.run), "dim"), soft_wrap=True)
+        say(heading(figures.run), "dim")
         show(figures)
     return 0
 

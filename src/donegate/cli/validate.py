@@ -13,6 +13,7 @@ from cyclopts import Parameter
 
 from donegate.authoring.soundness import Soundness
 from donegate.authoring.validate import Rigour, validate_tasks
+from donegate.cli.progress import name_left_out
 from donegate.errors import InputError
 from donegate.runs.settings import SandboxSettings, Settings
 from donegate.tasks import load_tasks
@@ -60,8 +61,7 @@ def validate(
     def say(text: str) -> None:
         print(printable(text), file=sys.stderr if json else sys.stdout, flush=True)
 
-    for reason in left_out.values():
-        say(f"Left out: {reason}")
+    name_left_out(left_out)
     found = validate_tasks(loaded, settings, rigour or Rigour(), jobs, lambda one: say(_describe(one)))
     count = Counter(one.verdict for one in found)
     totals = f"{count['sound']} sound, {count['unsound']} unsound, {count['error']} couldn't tell"
@@ -73,8 +73,9 @@ def validate(
         keep.write_text("".join(f"{dumps(row, default=str)}\n" for row in kept), encoding="utf-8")
         say(f"Kept {len(kept)} of {counted(len(rows), 'row')} in {keep}")
     if json:
-        summary = {"tasks": len(found), "sound": count["sound"], "unsound": count["unsound"], "errors": count["error"]}
-        print(dumps({"summary": summary | {"left_out": left_out}, "tasks": [one.model_dump() for one in found]}))
+        counts = {"tasks": len(found), "sound": count["sound"], "unsound": count["unsound"], "errors": count["error"]}
+        summary = {**counts, "left_out": left_out}
+        print(dumps({"summary": summary, "tasks": [one.model_dump() for one in found]}, indent=2))
     return 1 if count["unsound"] else 3 if count["error"] else 0
 
 
@@ -108,6 +109,6 @@ def _details(one: Soundness) -> Iterator[str]:
         sides = [
             f"{sign} {line}" for sign, text in (("-", mutant.before), ("+", mutant.after)) for line in text.splitlines()
         ]
-        yield "\n".join([f"accepted: {mutant.file}:{mutant.line}, {mutant.kind}", *sides])
+        yield "\n".join([f"accepted: {mutant.path}:{mutant.line}, {mutant.kind}", *sides])
     yield from (f"error: {error}" for error in dict.fromkeys(one.errors))
     yield from (f"{part} not tested: {why}" for part, why in one.not_tested.items())

@@ -42,7 +42,7 @@ class Check:
             yield f"metric {self.func}"
             return
         if metric.module and not find_spec(metric.module):
-            yield f"the `desktop` extra for {self.func} (pip install 'donegate[desktop]')"
+            yield f"metric {self.func} (install donegate with its extra `desktop`)"
         try:
             inspect.signature(metric.function).bind(*self.specs, **self.options)
         except TypeError as error:

@@ -13,10 +13,8 @@ from donegate.text import printable, shorten
 def write_junit(figures: Figures, stream: TextIO) -> None:
     summary, run = figures.summary, figures.run
     # A run that broke off must not look green.
-    broken = [warning for warning in words.warnings(figures) if figures.unfinished][:2]
-    counts = (
-        f'tests="{summary.trials + bool(broken)}" failures="{summary.failed}" errors="{summary.errors + bool(broken)}"'
-    )
+    broken = bool(figures.unfinished)
+    counts = f'tests="{summary.trials + broken}" failures="{summary.failed}" errors="{summary.errors + broken}"'
     name = quoteattr(printable(run.label or "donegate"))
     stream.write(f'<?xml version="1.0" encoding="utf-8"?>\n<testsuites {counts}>\n')
     stream.write(f'<testsuite name={name} {counts} skipped="0" time="{figures.seconds:.3f}">\n')
@@ -24,7 +22,7 @@ def write_junit(figures: Figures, stream: TextIO) -> None:
         stream.write(tostring(_case(result), encoding="unicode") + "\n")
     if broken:
         case = Element("testcase", classname="donegate", name="the run is finished")
-        SubElement(case, "error", message=printable(" ".join(broken)))
+        SubElement(case, "error", message=printable(" ".join(words.warnings(figures))))
         stream.write(tostring(case, encoding="unicode") + "\n")
     stream.write("</testsuite>\n</testsuites>\n")
 

@@ -1,10 +1,11 @@
 """A run in the terminal. What agents and tests wrote is always shown as plain text, never as markup."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from textwrap import fill, indent
 
 from rich import box
+from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
@@ -19,6 +20,19 @@ _STYLES = {"passed": _GOOD, "accepted": _GOOD, "failed": _BAD, "refused": _BAD, 
 
 def plain(text: str, style: str = "") -> Text:
     return Text(printable(text), style)
+
+
+def say(text: str, style: str = "") -> None:
+    Console().print(plain(text, style), soft_wrap=True)
+
+
+def show(table: Table | None, details: Iterable[str], warnings: Iterable[str]) -> None:
+    if table:
+        Console().print(table)
+    for line in details:
+        say(line)
+    for line in warnings:
+        say(line, _UNSURE)
 
 
 def trial_line(result: Result) -> Text:

@@ -113,24 +113,24 @@ async def _take(steps: Steps, scene: Scene, after_agent: bool) -> None:
 def load_desktop_tasks(
     sources: Sequence[str], *, evaluate_url: str | None = None, client_password: str = "password"
 ) -> tuple[list[DesktopTask], dict[str, str]]:
-    """The tasks in these files and folders that can be run, and by name what each of the others lacks."""
+    """The tasks in these files and folders that can be run, and by name why each of the others can't."""
     try:
         evaluate_url = evaluate_url and web.web_address(evaluate_url)
     except ValueError as error:
-        raise InputError(f"the evaluator's address: {error}") from None
+        raise InputError(f"--evaluate-url: {error}") from None
     paths = {path.resolve(): path for source in sources for path in _files(Path(source))}
     tasks: list[DesktopTask] = []
-    lacking = {}
-    for task in _named({path: _read(path, client_password) for path in paths.values()}):
+    left_out = {}
+    for path, task in _named({path: _read(path, client_password) for path in paths.values()}):
         lacks = [*_lacked(task.config, "set-up"), *_lacked(task.postconfig if task.checks else (), "postconfig")]
         to_grade = [lack for check in task.checks for lack in check.lacks()]
         # A `cache_file` lies in the trial's folder, where no server can read it.
         stays_here = any(spec["type"] == "cache_file" for check in task.checks for spec in check.specs)
         if lacks := lacks + (to_grade if stays_here or not evaluate_url else []):
-            lacking[task.name] = ", ".join(dict.fromkeys(lacks))
+            left_out[task.name] = f"{path}: not supported: {', '.join(dict.fromkeys(lacks))}"
         else:
             tasks.append(replace(task, evaluate_url=evaluate_url if to_grade else None))
-    return tasks, lacking
+    return tasks, left_out
 
 
 def _files(source: Path) -> list[Path]:
@@ -151,14 +151,14 @@ def _is_other_data(path: Path) -> bool:
     return not any(isinstance(item, dict) and {"instruction", "evaluator"} & item.keys() for item in records)
 
 
-def _named(tasks: dict[Path, BenchmarkTask]) -> Iterator[BenchmarkTask]:
+def _named(tasks: dict[Path, BenchmarkTask]) -> Iterator[tuple[Path, BenchmarkTask]]:
     ids = Counter(task.name for task in tasks.values())
     taken: dict[str, Path] = {}
     for path, task in tasks.items():
         name = task.name if ids[task.name] == 1 else path.stem
         if taken.setdefault(name, path) != path:
             raise InputError(f"{path}: this task and {taken[name]} would both be called {name!r}; rename one")
-        yield replace(task, name=name)
+        yield path, replace(task, name=name)
 
 
 def _read(path: Path, client_password: str) -> BenchmarkTask:

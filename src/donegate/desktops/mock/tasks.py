@@ -8,7 +8,6 @@ from pathlib import Path
 from donegate.desktops.mock.settings import FILE, SETTINGS, Value, in_words, on_page
 from donegate.desktops.mock.window import ROWS, Window
 from donegate.desktops.protocol import Action, Desktop
-from donegate.errors import InputError
 from donegate.verdict import Verdict
 
 Wanted = tuple[tuple[str, Value], ...]
@@ -59,8 +58,6 @@ class MockTask:
 
 
 def mock_tasks(count: int) -> list[MockTask]:
-    if count < 1:
-        raise InputError(f"the number of tasks must be 1 or more, not {count}")
     return [MockTask(f"settings-{index + 1:03}", _wanted(index)) for index in range(count)]
 
 
