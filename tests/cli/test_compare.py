@@ -35,6 +35,8 @@ def compared(tmp_path, capsys):
         ({"t": "P"}, {"t": "F"}, "inconclusive", -1, 0),
         ({"t": "P" * 20}, {"t": "F" * 20}, "worse", -1, 1),
         (many("PPPP"), many("PEEE"), "inconclusive", 0, 0),
+        (many("PP"), many("EE") | {"t0": "PP"}, "inconclusive", 0, 3),
+        (many("PPPP"), many("PFFF") | {"t0": "EEEE"}, "worse", -0.75, 1),
     ],
 )
 def test_only_a_significant_regression_fails(compared, a, b, verdict, difference, exit_code):

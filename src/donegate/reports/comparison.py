@@ -66,7 +66,13 @@ class Comparison:
 
     @property
     def exit_code(self) -> int:
-        return 1 if self.broken else {"worse": 1, "unknown": 3}.get(self.verdict, 0)
+        return 1 if self.verdict == "worse" or self.broken else 3 if self.unjudged else 0
+
+    @property
+    def unjudged(self) -> list[str]:
+        """Tasks of both runs that errors or missing trials keep out. Any of them may be broken."""
+        paired = {pair.task for pair in self.pairs}
+        return [task for task in self.shared if task not in paired]
 
     @property
     def broken(self) -> list[str]:
@@ -142,9 +148,8 @@ class Comparison:
         for name, own, other in zip(self.names, (a, b), (b, a), strict=True):
             if alone := [task for task in own.tasks if task not in other.tasks]:
                 yield f"The sets of tasks differ. Only in {name}, and left out: {some_of(alone)}"
-        paired = {pair.task for pair in self.pairs}
-        if unjudged := [task for task in self.shared if task not in paired]:
-            yield f"Not judged in both runs, and left out: {some_of(unjudged)}"
+        if self.unjudged:
+            yield f"Not judged in both runs, and left out: {some_of(self.unjudged)}"
         if edited := [task for task in self.shared if a.tasks[task] != b.tasks[task]]:
             # A digest also covers what the agent was given by file, and the two can't be told apart.
             covers_agent = any(manifest.scripted or manifest.program for manifest in (a, b))
