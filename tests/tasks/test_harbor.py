@@ -79,6 +79,8 @@ def test_a_planted_reward_does_not_count(in_docker, script, cheat):
         ("true", "error", None),
         ('echo \'{"reward": 0.5, "style": 1}\' >/logs/verifier/reward.json; exit 1', "failed", 0.5),
         (f"echo 1 >{REWARD}; sleep 600", "failed", 0),
+        (f"# Write the reward to {REWARD}.\ncd /logs; echo 1 >verifier/reward.txt", "passed", 1),
+        (f"rewardkit() {{ cd /logs; echo 1 >verifier/reward.txt; }}; echo 0 >{REWARD}; rewardkit", "passed", 1),
     ],
 )
 def test_rewards(in_docker, test, outcome, score):
@@ -96,9 +98,34 @@ def test_a_separate_verifier_gets_the_artifacts_alone(in_docker, script):
     assert in_docker(script("echo hello >out.txt; rm marker"), files)[0].score == 1
 
 
+def test_a_separate_verifier_has_its_own_settings_and_sees_what_was_deleted(in_docker, script):
+    files = {
+        "task.toml": 'artifacts = ["/app"]\nverifier.environment.env.GONE = "marker"',
+        "tests/test.sh": f'#!/bin/bash\n[ "$GONE" -a ! -e "$GONE" -a -e made ]; echo $((1 - $?)) >{REWARD}',
+    }
+    assert in_docker(script("touch made; rm marker"), files)[0].score == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "instruction"),
+    [
+        ("# canary 1\n <!-- CANARY 2 --> \n\nDo it.", "Do it."),
+        ("<!-- canary -->\n\n# Mend the canary release\nNow.", "# Mend the canary release\nNow."),
+    ],
+)
+def test_only_leading_canary_lines_are_stripped(write, text, instruction):
+    assert load_tasks(write(TASK | {"instruction.md": text}))[0].instruction == instruction
+
+
 def test_an_image_that_does_not_build_is_an_error(in_docker):
     result, _ = in_docker("noop", {"environment/Dockerfile": f"FROM {containers.IMAGE}\nRUN false\n"})
     assert (result.outcome, result.error.cause) == ("error", "setup")
+
+
+def test_files_that_harbor_would_copy_into_an_image_are_not_dropped(write):
+    files = {name: text for name, text in TASK.items() if name != "environment/Dockerfile"}
+    with pytest.raises(InputError, match="not supported: files in environment/"):
+        load_tasks(write(files | {"task.toml": 'environment.docker_image = "a"', "environment/data.csv": "1"}))
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import os
 import re
 from base64 import b64encode
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from shlex import quote
 from typing import Any
@@ -20,7 +21,7 @@ from donegate.tasks.harbor_tests import HarborTests, SeparateTests
 from donegate.tasks.model import InPlaceVerifier, Task
 from donegate.tasks.trees import read_tree
 
-_CANARY = re.compile(r"\A(?:(?:<!--.*canary.*-->|#.*canary.*)?[ \t]*\n)+", re.IGNORECASE)
+_CANARY = re.compile(r"\A(?:[ \t]*(?:<!--.*canary.*-->[ \t]*|#.*canary.*)\n)*(?:[ \t]*\n)*", re.IGNORECASE)
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-(.*))?\}")
 _MEGABYTES = {"K": 1 / 1024, "M": 1, "G": 1024}
 
@@ -81,57 +82,64 @@ def load(folder: Path, check_timeout: float | None = None) -> Task:
     if lacking := list(_unsupported(written, folder)):
         raise UnsupportedTask(f"{file}: not supported: {', '.join(lacking)}")
     context, tests, solution = (read_tree(folder / name) for name in ("environment", "tests", "solution"))
-    if not (recipe := _recipe(written.environment, folder / "environment", context)):
+    if not (image := _image(written.environment, folder / "environment", context)):
         raise InputError(f"{folder}: a Harbor task needs environment/Dockerfile, or `docker_image` in task.toml")
     timeout = check_timeout or written.verifier.timeout_sec or 600
     instruction = _CANARY.sub("", read_text(folder / "instruction.md"))
-    packed = b64encode(archive(Changes().with_files(solution))).decode()
-    unpack = f"mkdir -p /solution && base64 -d <<<{packed} | tar -xC /solution && chmod +x /solution/solve.sh"
     return Task(
         name=Path(os.path.abspath(folder)).name,
         instruction=instruction,
-        recipe=recipe,
+        recipe=_recipe(image, written.environment, file),
         source=folder,
         digest=digest(tests, digest(context), digest(solution), instruction, read_text(file)),
         verifier=None,
-        in_place=_tests(written, folder, tests, recipe, timeout),
+        in_place=_tests(written, folder, tests, image, timeout),
         protection=Protection(),
         check_timeout=timeout,
-        solution=f"{unpack}\n{_exports(written.solution.env, file)}/solution/solve.sh"
-        if "solve.sh" in solution
-        else None,
+        solution=_solution(solution, written.solution.env, file) if "solve.sh" in solution else None,
         network=_network(written.agent, written.environment) == "public",
         timeout=written.agent.timeout_sec,
     )
 
 
-def _recipe(place: _Environment, folder: Path, files: Mapping[str, File]) -> Recipe | None:
-    if not place.docker_image and "Dockerfile" not in files:
-        return None
+def _solution(files: Mapping[str, File], env: Mapping[str, str], file: Path) -> str:
+    packed = b64encode(archive(Changes().with_files(files))).decode()
+    unpack = f"mkdir -p /solution && base64 -d <<<{packed} | tar -xC /solution && chmod +x /solution/solve.sh"
+    return f"{unpack}\n{_exports({'DEBIAN_FRONTEND': 'noninteractive', **env}, file)}/solution/solve.sh"
+
+
+def _image(place: _Environment, folder: Path, files: Mapping[str, File]) -> Recipe | None:
+    if place.docker_image:
+        return Recipe(image=place.docker_image)
+    if "Dockerfile" in files:
+        return Recipe(image=f"localhost/donegate-build:{digest(files)[:32]}", build=(folder, place.build_timeout_sec))
+    return None
+
+
+def _recipe(image: Recipe, place: _Environment, file: Path) -> Recipe:
     old_memory = place.memory and round(float(place.memory[:-1]) * _MEGABYTES[place.memory[-1].upper()])
-    return Recipe(
-        image=place.docker_image or f"localhost/donegate-build:{digest(files)[:32]}",
-        build=None if place.docker_image else (folder, place.build_timeout_sec),
+    return replace(
+        image,
         workdir=place.workdir,
-        profile=f"mkdir -p /logs/{{agent,verifier,artifacts}}\n{_exports(place.env, folder.parent / 'task.toml')}",
+        profile=f"mkdir -p /logs/{{agent,verifier,artifacts}}\n{_exports(place.env, file)}",
         memory_mb=place.memory_mb or old_memory or None,
     )
 
 
-def _tests(written: _TaskFile, folder: Path, files: dict[str, File], recipe: Recipe, timeout: float) -> InPlaceVerifier:
-    verifier = written.verifier
+def _tests(written: _TaskFile, folder: Path, files: dict[str, File], image: Recipe, timeout: float) -> InPlaceVerifier:
+    verifier, file = written.verifier, folder / "task.toml"
     place = verifier.environment or written.environment.model_copy(update={"docker_image": None})
-    own = _recipe(place, folder / "tests", files) if verifier.is_separate else None  # which holds the tests itself
+    own = _image(place, folder / "tests", files) if verifier.is_separate else None  # which holds the tests itself
     if not own and "test.sh" not in files:
         raise InputError(f"{folder}: a Harbor task needs tests/test.sh")
-    tests = HarborTests(None if own else files, _exports(verifier.env, folder / "task.toml"), timeout)
+    tests = HarborTests(None if own else files, _exports(verifier.env, file), timeout)
     if not verifier.is_separate:
         return tests
     artifacts = [
         _Artifact(source=one) if isinstance(one, str) else one for one in ("/logs/artifacts", *written.artifacts)
     ]
     excluded = {one.source: one.exclude for one in artifacts}
-    return SeparateTests(tests, own or recipe, excluded, _network(verifier, place) == "public")
+    return SeparateTests(tests, _recipe(own or image, place, file), excluded, _network(verifier, place) == "public")
 
 
 def _network(phase: _Phase, place: _Environment) -> str:
@@ -141,9 +149,11 @@ def _network(phase: _Phase, place: _Environment) -> str:
 def _unsupported(written: _TaskFile, folder: Path) -> Iterator[str]:
     place, agent, verifier = written.environment, written.agent, written.verifier
     networks = {_network(agent, place), _network(verifier, verifier.environment or place)}
+    given = [path.name for path in folder.glob("environment/*") if path.name != ".gitkeep"]
     features = {
         "several steps": written.steps,
         "compose": [*folder.glob("environment/*compose.y*ml"), *folder.glob("tests/docker-compose.yaml")],
+        "files in environment/ without a Dockerfile": place.docker_image and given and "Dockerfile" not in given,
         "GPUs": place.gpus or place.tpu,
         "Windows": place.os.lower() != "linux",
         "commands that collect artifacts": verifier.collect,

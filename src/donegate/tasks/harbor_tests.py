@@ -4,6 +4,7 @@ import io
 import json
 import math
 import posixpath
+import re
 import secrets
 import stat
 import tarfile
@@ -36,8 +37,7 @@ class HarborTests:
         # The agent's processes live on, as its servers must. So that none of them can write the reward,
         # it goes to a folder that they can't have known, wherever the tests spell out its path.
         files = self.files or {}
-        is_spelt_out = any(f"{_USUAL}/reward.".encode() in file.data for file in files.values())
-        folder = f"/tmp/.{secrets.token_hex(4)}" if is_spelt_out else _USUAL  # of the same length
+        folder = f"/tmp/.{secrets.token_hex(4)}" if _can_move_reward(files) else _USUAL  # of the same length
         files = {p: replace(f, data=f.data.replace(_USUAL.encode(), folder.encode())) for p, f in files.items()}
         clear = f"rm -rf {'/tests' * bool(files)} {_USUAL} {folder}; mkdir -p {_USUAL}"
         planted = (_PLANTED,) if (await sandbox.run(f"ls {_USUAL}/reward.*")).exit_code == 0 else ()
@@ -68,14 +68,25 @@ class SeparateTests:
 
     async def verify(self, sandbox: Sandbox, log: Path, prepare: Prepare) -> Verdict:
         files: dict[str, File] = {}
+        paths = [posixpath.normpath(posixpath.join(sandbox.workdir, path)) for path in self.artifacts]
         try:
-            for path, excluded in self.artifacts.items():
-                files |= await _take_out(sandbox, posixpath.normpath(posixpath.join(sandbox.workdir, path)), excluded)
+            for path, excluded in zip(paths, self.artifacts.values(), strict=True):
+                files |= await _take_out(sandbox, path, excluded)
         except (FileNotFoundError, tarfile.TarError):
             return Verdict(0, "The artifacts can't be read, or exceed 256 MiB.")
         async with (await prepare(self.recipe)).open(Access(network=self.network)) as apart:
-            await apart.run("mkdir -p /logs/artifacts; tar -xC /", stdin=archive(Changes().with_files(files)))
+            # A folder takes the place of the image's, or what the agent has deleted would be back.
+            folders = [quote(path) for path in paths if files.get(path[1:]) == FOLDER]
+            unpack = "".join(f"find {folder}/ -mindepth 1 -delete; " for folder in folders) + "tar -xC /"
+            await apart.run(unpack, stdin=archive(Changes().with_files(files)))
             return await self.tests.verify(apart, log, prepare)
+
+
+def _can_move_reward(files: Mapping[str, File]) -> bool:
+    """Only if the tests' own code writes it. A comment does not, and Harbor's rewardkit knows the usual place."""
+    spelt_out = re.compile(rf"^(?![ \t]*#).*{_USUAL}/reward\.".encode(), re.MULTILINE)
+    texts = [file.data for file in files.values()]
+    return any(map(spelt_out.search, texts)) and not any(b"rewardkit" in text for text in texts)
 
 
 async def _take_out(sandbox: Sandbox, path: str, excluded: Sequence[str]) -> dict[str, File]:
