@@ -131,7 +131,7 @@ def _parse(url: str) -> httpx2.URL:
         is_plain = not any(character in "?#" or character.isspace() for character in url)
         if is_plain and address.scheme in ("http", "https") and address.host and 0 <= (address.port or 0) < 2**16:
             return address
-    raise InputError(f"{url!r} is not the URL of a server, such as http://localhost:5000")
+    raise InputError(f"--server {without_password(url)!r} is not the URL of a server, such as http://localhost:5000")
 
 
 def _json(reply: httpx2.Response) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from donegate.errors import DesktopError
 from donegate.files import inside_workspace
 from donegate.sandboxes.protocol import Completed
 
-_NOT_STARTED = (126, 127, 9009)
+NOT_STARTED = (126, 127, 9009)
 """How sh and cmd say that they could not start a program."""
 
 
@@ -67,7 +67,7 @@ class Scene:
             raise DesktopError(f"{str(command)[:100]} could not be started: {error}") from None
         if done.timed_out:
             raise DesktopError(f"{str(command)[:100]} ran out of time")
-        if done.exit_code in _NOT_STARTED:
+        if done.exit_code in NOT_STARTED:
             raise DesktopError(f"{str(command)[:100]} could not be started (exit code {done.exit_code})")
         return done
 

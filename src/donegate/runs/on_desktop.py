@@ -11,6 +11,7 @@ import anyio
 from donegate.agents.desktop.steps import DesktopAgent, DesktopEnvironment, StepConversation
 from donegate.agents.protocol import Conversation, Stop
 from donegate.desktops.protocol import Desktop, DesktopTask
+from donegate.desktops.scene import NOT_STARTED
 from donegate.errors import DeadDesktop, DesktopError, Outage
 from donegate.network import without_password
 from donegate.runs.assignment import Assignment, Grade, Scene
@@ -118,7 +119,7 @@ class _Scene:
             return Verdict(None, str(outage))
         failed = [(command, done) for command, done in results if done.exit_code != 0]
         reason = "\n".join(f"`{command}` failed with exit code {done.exit_code}." for command, done in failed)
-        if any(done.exit_code in (127, 9009) for _, done in failed):  # no such program, on Linux and on Windows
+        if any(done.exit_code in NOT_STARTED for _, done in failed):
             return Verdict(None, reason)
         output = shorten("\n".join(done.output for _, done in failed), 6000)
         return Verdict(1 - len(failed) / len(results), reason, output=output)
