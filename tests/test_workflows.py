@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from donegate.sandboxes import bubblewrap
+from donegate.sandboxes.bubblewrap.program import remedy
 from tests.support import ROOT, program
 
 WORKFLOWS = dict(re.findall(r"(?s)```yaml\n# \.github/workflows/(\S+)\n(.*?)```", (ROOT / "docs/ci.md").read_text()))
@@ -29,12 +29,12 @@ def test_actionlint_accepts_it(name):
 
 @each_workflow
 def test_it_has_the_apparmor_remedy(name, write):
-    _, *commands = bubblewrap.remedy("/usr/bin/bwrap", write({"switch": "1"}) / "switch").splitlines()
+    _, *commands = remedy("/usr/bin/bwrap", write({"switch": "1"}) / "switch").splitlines()
     assert commands
     assert [command for command in commands if command not in WORKFLOWS[name]] == []
 
 
-@pytest.mark.parametrize(("name", "said"), [("nightly.yml", "| week of |"), ("evals.yml", "between base and change")])
+@pytest.mark.parametrize(("name", "said"), [("nightly.yml", "| week of |"), ("evals.yml", "between base and new")])
 def test_its_commands_work(name, said, write, with_bubblewrap):
     folder = write(
         {"evals/t/eval.toml": 'instruction = "Rest."\ngate = "true"', "prompt.md": "A", "base/prompt.md": "B"}
