@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from tests.support.desktop_tasks import web_server
+
 
 def trials(done):
     return json.loads(done.stdout)["trials"]
@@ -51,6 +53,12 @@ def act(observation, task, history):
     write({"mine.py": agent})
     [trial] = trials(cli("mock", "--tasks=1", "--agent=python:mine:act", "--done-gate", "--json"))
     assert (decisions(trial), trial["ended"], trial["error"]) == (["refused"], "gave_up", None)
+
+
+def test_an_agent_behind_a_url_gets_one_trial_at_a_time(cli):
+    with web_server((200, b'{"type": "wait", "seconds": 0.1}')) as (url, requests):
+        cli("mock", "--tasks=2", "--max-steps=2", f"--agent={url}")
+    assert [json.loads(body)["step_count"] for _, body in requests] == [0, 1, 0, 1]
 
 
 def test_an_action_that_makes_no_sense_is_an_error(cli, write):

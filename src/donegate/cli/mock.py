@@ -35,11 +35,13 @@ def mock(
     out
         The run's folder; by default a new one under donegate-runs. The same command again resumes it.
     jobs
-        Trials at a time. By default one for each processor, and at most 4.
+        Trials at a time. By default one for each processor, and at most 4; one for an agent behind a URL.
     json
         Print the summary and every trial as one JSON object.
     """
     settings = Settings(**vars(options or TrialSettings()))
+    if jobs is None and agent.startswith(("http://", "https://")):
+        jobs = 1  # such a server often holds one conversation, and requests don't say which trial they are from
     with (
         redirect_stdout(sys.stderr),
         Runner.open(plan_mock(tasks, agent, settings), settings, out or new_folder_name(), jobs) as runner,
