@@ -14,6 +14,7 @@ import donegate
 from donegate import cli as command_line
 from donegate.agents.scripted import Turn
 from donegate.cli.options import new_app
+from donegate.desktops import Scene
 from donegate.expect import FinishedTrial
 from donegate.expect.selector import Selector
 from donegate.hooks.settings import KnownFailures, ProjectSettings
@@ -34,6 +35,7 @@ ONLY = {
     donegate.Task: {"name", "instruction", "policy", "verifier", "expecting"},
     donegate.Environment: {"run", "sandbox", "max_steps"},
     donegate.Sandbox: {"run", "read", "write", "workdir"},
+    Scene: {"desktop", "folder"},
     Finding: {"kind", "path", "detail"},
     Run: {"path", "trials", "summary", "folder"},
     FinishedTrial: {"calls", "steps", "tokens", "reply", "ended", "score", "findings", "read", "expect"},

@@ -4,5 +4,6 @@ from donegate.desktops.getters import getter
 from donegate.desktops.metrics import metric
 from donegate.desktops.protocol import Action, Desktop, Observation
 from donegate.desktops.scene import Scene
+from donegate.sandboxes.protocol import Completed
 
-__all__ = ["Action", "Desktop", "Observation", "Scene", "getter", "metric"]
+__all__ = ["Action", "Completed", "Desktop", "Observation", "Scene", "getter", "metric"]
