@@ -66,6 +66,8 @@ def validate(
     count = Counter(one.verdict for one in found)
     totals = f"{count['sound']} sound, {count['unsound']} unsound, {count['error']} couldn't tell"
     say(f"{counted(len(found), 'task')}: {totals}")
+    if any("failed" in one.reference for one in found):
+        say("For the checks' whole output, keep a run: donegate run TASK --agent reference (or script).")
     if any(mutant.outcome == "passed" for one in found for mutant in one.mutants):
         say("An accepted mutant may be equivalent to the reference. If so, allow for it with --min-mutation-score.")
     if keep:

@@ -24,6 +24,7 @@ def update(path: Path, content: str) -> None:
         codec = (_WIDE[old[:2]], "surrogatepass") if old[:2] in _WIDE else ("utf-8", "surrogateescape")
         new = _with_block(old.decode(*codec), content, path).encode(*codec)
         if new != old:
+            path.parent.mkdir(parents=True, exist_ok=True)
             _overwrite(path, old, new)
     except (OSError, UnicodeError) as error:
         raise InputError(f"{path}: this file can't be updated: {getattr(error, 'strerror', error)}") from None
