@@ -71,10 +71,13 @@ class MiniSweAgent(Reader):
     def _reply(self, message: Node) -> None:
         text, extra = message["content"].text, message["extra"]
         actions = [(action["tool_call_id"].string, action["command"].string) for action in extra["actions"]]
-        fenced = _FENCED.findall(text) if not message["tool_calls"] else []
+        closed = text[: text.rfind("\n```") + 4]  # or each open fence would cost a pass over the rest
+        fenced = _FENCED.findall(closed) if not message["tool_calls"] else []
         if "actions" not in extra and len(fenced) == 1:  # It runs none of several.
             actions = [("", fenced[0])]
-        self._begin_reply(_FENCED.sub("", text).strip() if fenced and actions else text, extra)
+        self._begin_reply(
+            (_FENCED.sub("", closed) + text[len(closed) :]).strip() if fenced and actions else text, extra
+        )
         for key, command in actions:
             self.submitting |= bool(_SUBMIT.match(command.strip()))
             if not _SUBMIT.fullmatch(command.strip()):  # That is its way to say "done".

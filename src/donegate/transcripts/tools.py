@@ -16,7 +16,7 @@ _TOOLS: dict[Kind, str] = {
     "search": "grep glob ls list grep_search grep_files search_file_content list_directory list_dir",
 }
 _KINDS = {name: kind for kind, names in _TOOLS.items() for name in names.split()}
-_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$", re.MULTILINE)
+_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.*\S)", re.MULTILINE)
 _WRAPPER = re.compile(r"(?:\S*/)?(?:ba|z|da)?sh -l?c ")
 
 
