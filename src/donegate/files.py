@@ -20,6 +20,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Val
 from donegate import patterns
 from donegate.errors import InputError
 from donegate.nesting import TooDeep, check_depth, load_json, load_toml
+from donegate.text import is_unicode
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
@@ -63,6 +64,8 @@ def inside_workspace(path: str) -> str:
 
 def _pattern(pattern: str) -> str:
     inside_workspace(pattern.lstrip("!/"))
+    if re.search(r"\\[\w*]", pattern):  # it would silently match nothing
+        raise ValueError(f"{pattern} has a backslash; put / between folders")
     patterns.compiled((pattern,))
     return pattern
 
@@ -70,6 +73,8 @@ def _pattern(pattern: str) -> str:
 def _filled(text: str) -> str:
     if not text.strip():
         raise ValueError("it is empty")
+    if not is_unicode(text):
+        raise ValueError("it has half a surrogate pair, which is not text")
     return text
 
 

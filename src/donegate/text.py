@@ -16,6 +16,11 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], plain)
 
 
+def is_unicode(text: str) -> bool:
+    """Not so with half a surrogate pair from JSON, or a byte of a file's name that did not decode."""
+    return text.isascii() or not re.search(r"[\ud800-\udfff]", text)
+
+
 def shorten(text: str, limit: int) -> str:
     """Cut out the middle. The end gets the larger share, since runners put their summary there."""
     if len(text) <= limit:

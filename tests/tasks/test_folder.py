@@ -23,6 +23,7 @@ from tests.support.tasks import CALC, calc
         (['gate = " "'], "gate[1].run: it is empty"),
         (['gate = "x"', "check_timeout = 0"], "check_timeout: input should be greater than 0"),
         (['gate = "x"', 'policy = "often"'], "policy: input should be 'always_passes'"),
+        (['gate = "x"', r"protect = 'data\**'"], r"protect[1]: data\** has a backslash; put / between folders"),
         (["gate = [x]"], "not valid TOML: Invalid value (at line 2"),
     ],
 )
@@ -70,6 +71,11 @@ def test_links_that_lead_in_a_circle_are_followed_once(write, tmp_path):
     for name, target in {"a": ".", "b": ".", "more": "../elsewhere"}.items():
         (tmp_path / "tasks" / name).symlink_to(target)
     assert [task.name for task in load_tasks(tmp_path / "tasks")] == ["one"]
+
+
+def test_a_folders_name_in_another_encoding_is_refused(write):
+    with pytest.raises(InputError, match="rename this folder"):
+        load_tasks(write(CALC, os.fsdecode("café".encode("latin-1"))))
 
 
 def test_two_tasks_may_not_share_a_name(write):

@@ -49,6 +49,9 @@ def test_cheats_and_hangs_fail(attempt, script, write, cheat):
     [
         ('\n{"instance_id": "a"}', "line 2: .*add test_command"),
         ('{"instance_id": }', "line 1: this is not valid JSON"),
+        (r'{"instance_id": "\ud83d"}', "line 1: instance_id: it has half a surrogate pair"),
+        (r'{"instance_id": "a", "test_command": "echo \ud83d"}', "line 1: the row's commands have a null byte or half"),
+        (r'{"instance_id": "a", "test_command": "x", "test_patch": "\ud83d"}', "line 1: test_patch: it has half"),
         ("[1]", "item 1: expected an object"),
         ("", "there is no task here"),
     ],
@@ -56,6 +59,11 @@ def test_cheats_and_hangs_fail(attempt, script, write, cheat):
 def test_mistakes_are_named(write, text, complaint):
     with pytest.raises(InputError, match=f"rows.jsonl: {complaint}"):
         load_tasks(write({"rows.jsonl": text}) / "rows.jsonl")
+
+
+def test_a_mistyped_path_is_not_looked_for_on_the_hub():
+    with pytest.raises(InputError, match="no such file"):
+        load_tasks("dtaa/rows.jsonl.gz")
 
 
 @pytest.mark.usefixtures("with_bubblewrap")

@@ -10,6 +10,7 @@ from donegate.errors import InputError
 from donegate.grading.recipes import CLASSIC, Recipe, classic_recipe, scripted_recipe, with_test_files
 from donegate.grading.runners import guess_family, runner_named
 from donegate.grading.runners.base import Runner, Status, worst_of
+from donegate.text import is_unicode
 
 Metadata = Mapping[str, object]
 
@@ -73,12 +74,19 @@ class Row:
         base_commit = _text(metadata, "base_commit") or "HEAD"
         if not re.fullmatch(r"\w[\w./~^-]*", base_commit):
             raise InputError(f"base_commit: {base_commit!r} is not the name of a commit")
+        recipe, test_patch = _recipe(metadata), _text(metadata, "test_patch")
+        if not is_unicode(commands := recipe.build + recipe.command) or "\0" in commands:
+            raise InputError("the row's commands have a null byte or half a surrogate pair, which bash can't be given")
+        try:
+            test_patch.encode(errors="surrogateescape")
+        except UnicodeEncodeError:
+            raise InputError("test_patch: it has half a surrogate pair, which is not text") from None
         return cls(
             _text(metadata, "instance_id"),
             base_commit,
             _text(metadata, "patch"),
-            _text(metadata, "test_patch"),
-            _recipe(metadata),
+            test_patch,
+            recipe,
             Goal.from_metadata(metadata),
         )
 

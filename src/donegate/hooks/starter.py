@@ -49,7 +49,7 @@ def _python(project: Path) -> Iterator[str]:
 
 def _javascript(project: Path) -> Iterator[str]:
     scripts = {}
-    with suppress(ValueError, AttributeError, TypeError):
+    with suppress(ValueError, AttributeError, TypeError, RecursionError):
         scripts = dict(json.loads(_read(project / "package.json")).get("scripts", {}))
     managers = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock*": "bun"}
     manager = next((name for file, name in managers.items() if _has(project, file)), "npm")

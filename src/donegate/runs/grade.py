@@ -20,7 +20,7 @@ from donegate.sandboxes.protocol import Recipe
 from donegate.tasks import rows
 from donegate.tasks.datasets import Placed, read_rows
 from donegate.tasks.model import Task
-from donegate.text import some_of
+from donegate.text import printable, some_of
 
 
 class _Prediction(BaseModel):
@@ -53,7 +53,7 @@ class Submission:
         if not chosen.keys() & patches.keys():
             raise InputError(f"{predictions}: no prediction is for a row of {dataset}: {some_of(list(patches), 3)}")
         return Submission(
-            (given[0].model_name_or_path or "unknown") if given else "gold",
+            printable(given[0].model_name_or_path or "unknown") if given else "gold",
             dataset,
             chosen,
             {name: patches[name] for name in chosen if name in patches},

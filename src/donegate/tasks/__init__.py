@@ -10,7 +10,7 @@ from donegate.files import suggestion
 from donegate.tasks import datasets, folder, harbor, rows
 from donegate.tasks.model import Task
 from donegate.tasks.trees import read_tree
-from donegate.text import some_of
+from donegate.text import is_unicode, printable, some_of
 
 SUITES = Path(__file__).parents[1] / "suites"
 
@@ -64,7 +64,9 @@ def _find(source: Source, split: str) -> Iterator[tuple[str, Callable[[float | N
         load_folder = partial(folder.load, read_shared=cache(read_tree))
         for found in _task_folders(path if path.is_dir() else path.parent):
             load = load_folder if os.path.lexists(found / "eval.toml") else harbor.load
-            yield Path(os.path.abspath(found)).name, partial(load, found)
+            if not is_unicode(name := Path(os.path.abspath(found)).name):
+                raise InputError(f"{printable(str(found))}: rename this folder, or use a locale that can read its name")
+            yield name, partial(load, found)
     else:
         for place, row in datasets.read_rows(str(path), split):
             yield str(row.get("instance_id")), partial(rows.load, row, place, path)

@@ -15,8 +15,9 @@ Placed = tuple[str, dict[str, Any]]
 
 def is_hub_name(source: str) -> bool:
     """`ORG/NAME`, unless it is more likely a path that was mistyped."""
-    has_the_shape = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*(?<!\.json)(?<!\.jsonl)(?<!\.parquet)(?<!\.toml)", source)
-    return has_the_shape is not None and not os.path.exists(source.partition("/")[0])
+    is_file = source.lower().endswith((".json", ".jsonl", ".gz", ".xz", ".parquet", ".toml"))
+    has_the_shape = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", source) is not None
+    return has_the_shape and not is_file and not os.path.exists(source.partition("/")[0])
 
 
 def read_rows(source: str, split: str = "test") -> Iterator[Placed]:

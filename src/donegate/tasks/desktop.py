@@ -18,7 +18,7 @@ from donegate.desktops.protocol import Desktop, DesktopTask
 from donegate.desktops.scene import Scene, Spec
 from donegate.desktops.steps import STEPS, Step
 from donegate.errors import CheckError, InputError, Outage, SetupError
-from donegate.files import Many, Text, read_records, read_text, validate
+from donegate.files import LARGEST_DATA, Many, Text, read_records, read_text, validate
 from donegate.verdict import Verdict
 
 Steps = tuple[tuple[str, Step | None], ...]
@@ -144,7 +144,7 @@ def _files(source: Path) -> list[Path]:
 def _is_other_data(path: Path) -> bool:
     """Such as the indexes that the benchmarks keep beside their tasks. A broken file may be a task, so it is not."""
     try:
-        data = json.loads(read_text(path))
+        data = json.loads(read_text(path, LARGEST_DATA))
     except (ValueError, RecursionError):
         return False
     records = data if isinstance(data, list) else [data]

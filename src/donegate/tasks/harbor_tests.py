@@ -114,6 +114,6 @@ async def _read_reward(sandbox: Sandbox, folder: str) -> float | None:
             return float(next(iter(rewards.values())) if len(rewards) == 1 else rewards["reward"])
         with suppress(FileNotFoundError):
             return float(await sandbox.read(f"{folder}/reward.txt"))
-    except (ValueError, TypeError, KeyError, AttributeError, OverflowError):
+    except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError):
         return math.nan
     return None
