@@ -69,3 +69,9 @@ def test_a_later_step_is_seen_behind_a_script(repo, command, files, then, exit_c
     repo.write({name: text.format(first=PYTEST, then=then) for name, text in files.items()})
     repo.settle(f'gate = "{command}"')
     assert check(record_baseline=True) == exit_code
+
+
+def test_a_letter_that_the_locale_lacks_fails_no_check(write, cli):
+    write({"donegate.toml": 'gate = "echo é"'})
+    done = cli("check", env={"PYTHONIOENCODING": "ascii"})
+    assert (done.returncode, done.stdout) == (0, "passed `echo \\xe9` passed.\n")

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import signal
 import sys
@@ -66,6 +67,8 @@ def _dispatch(arguments: list[str]) -> int:
     # Loading makes many objects that last. Searching them for garbage, now and at the exit, is a third of a short run.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a locale may lack a letter of a name or of an output
+        sys.stdout.reconfigure(errors="backslashreplace")
     from donegate.cli.options import call
 
     return int(call(commands(), arguments) or 0)
