@@ -6,10 +6,8 @@ import re
 import pytest
 
 from tests.support.hooked_programs import converse, shell
-from tests.support.model_script import Run
+from tests.support.model_script import Run, Use
 from tests.support.programs import isolated
-
-pytestmark = pytest.mark.parametrize("agent", ["claude-code", "codex", "gemini-cli"])
 
 PROMPT = "Every fourth year is taken for a leap year, but 1900 was none. Fix it."
 BUGGY = "year % 4 == 0"
@@ -54,9 +52,9 @@ class Project:
         return json.loads(self.shell(f"donegate hook status {self.agent} --json"))["hooks"][0]
 
 
-@pytest.fixture
-def project(agent, tmp_path):
-    return Project(agent, tmp_path)
+@pytest.fixture(params=["claude-code", "codex", "gemini-cli"])
+def project(request, tmp_path):
+    return Project(request.param, tmp_path)
 
 
 def refusals(request):
@@ -90,3 +88,13 @@ def test_an_agent_that_never_fixes_the_bug_is_released_after_three_refusals(proj
     assert BROKEN_BY_THE_WRONG_FIX in status["message"]
     if project.agent != "codex":  # `codex exec` prints no hook's systemMessage, with or without --json
         assert warning in session.shown
+
+
+def test_what_claude_code_does_in_the_background_is_checked(tmp_path):
+    project, late = Project("claude-code", tmp_path), tmp_path / "stopped"
+    project.shell(f"echo 'gate = \"touch {late}; test ! -e broken\"' >donegate.toml")
+    command = f"until [ -e {late} ]; do sleep 0.1; done; sleep 1; touch broken"
+
+    session = project.converse([Use("Bash", {"command": command, "run_in_background": True}), "Tests pass.", "Done."])
+
+    assert refusals(session.requests[-1]) == [1, 2, 3]

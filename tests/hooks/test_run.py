@@ -301,13 +301,13 @@ def test_interrupted_work_is_checked_at_the_next_stop(repo, agent):
     assert repo.stop() == {}
 
 
-@pytest.mark.parametrize(("tasks", "is_checked"), [([], False), ([{"type": "subagent", "status": "running"}], True)])
-def test_an_edit_between_prompts_is_the_users_unless_a_sub_agent_was_at_work(repo, tasks, is_checked):
+def test_work_in_the_background_is_checked_under_the_same_cap(repo):
     repo.prompt()
-    assert repo.stop(background_tasks=tasks) == {}
+    assert repo.stop("It is running.") == {}
     repo.spoil()
-    repo.prompt()
-    assert blocks(repo.stop()) == is_checked
+    for number in (1, 2):
+        repo.prompt("<task-notification>\n<status>completed</status>\n</task-notification>")
+        assert f"override {number} of 3" in repo.stop()["reason"]
 
 
 def test_when_does_not_hide_interrupted_work(repo):

@@ -24,8 +24,8 @@ class Turn:
         """The settings at that time, by their paths in the project, so that the agent can't loosen them."""
         self.must_check = False
         """The work began before `tree`, so "nothing changed" can't be known."""
-        self.at_work_since: str | None = tree
-        """The last checkout that the agent owes nothing for; empty if there is none, and None once it is at rest."""
+        self.is_open = True
+        """The agent has not been let go."""
         self.overrides = 0
         self.decision = ""
         self.asked = False

@@ -38,7 +38,6 @@ class Hook:
         except (ValueError, AttributeError, RecursionError):
             raise InputError(f"its input is not a JSON object: {stdin[:60]!r}") from None
         self._goes_on = event.get("stop_hook_active") is True
-        self._works_in_background = bool(event.get("background_tasks"))
         self._key = self._event.get("prompt_id") or self._event.get("turn_id", "")
         # Without a name, every conversation would share one count.
         if not (session := self._event.get("session_id") or self._event.get("transcript_path")):
@@ -66,19 +65,24 @@ class Hook:
         last = self.memory.turn()
         if last is None:
             self.memory.forget_the_old()
-        elif self._is_part_of(last):
-            return
-        turn = self._new_turn(self.tree.name(refresh=True))
-        # As after an interruption: the agent has changed something since it was last let go.
-        if last and last.at_work_since not in (None, turn.tree):
-            turn.must_check, turn.at_work_since = True, ""
+        if last and self._is_part_of(last):
+            turn = last
+            turn.key = last.key if "agent_id" in self._event else self._key
+        else:
+            turn = self._new_turn(self.tree.name(refresh=True))
+            # After an interruption, what the agent has changed so far is yet to be checked.
+            turn.must_check = bool(last and last.is_open and (last.must_check or last.tree != turn.tree))
         self.memory.keep(turn)
 
     def _is_part_of(self, turn: Turn) -> bool:
-        """Also announced as prompts: Gemini CLI's refusals, a sub-agent's task, and what the user types meanwhile."""
-        if not self._key:
-            return turn.decision == "refused" and "[donegate]" in self._event.get("prompt", "")
-        return self._key == turn.key or "agent_id" in self._event
+        """Not all that agents announce as a prompt is a new request. Taking it for one would reset the cap."""
+        prompt = self._event.get("prompt", "")
+        return (
+            (bool(self._key) and self._key == turn.key)  # typed while the agent works
+            or "agent_id" in self._event  # Codex instructs a sub-agent
+            or prompt.startswith("<task-notification>")  # Claude Code hears from work in the background
+            or (not self._key and turn.decision == "refused" and "[donegate]" in prompt)  # Gemini CLI is refused
+        )
 
     def _on_stop(self) -> tuple[str, str, str]:
         """The decision, and what the agent and the user are told."""
@@ -98,7 +102,7 @@ class Hook:
 
             outcome = review(self, turn, now, reply)
         turn.said, turn.decision = said, "" if outcome[0] == "unchanged" else outcome[0]
-        turn.at_work_since = "" if outcome[0] == "refused" else now if self._works_in_background else None
+        turn.is_open = turn.decision == "refused"
         self.memory.keep(turn)  # before the answer: a refusal that can't be counted must not be given
         return outcome
 
