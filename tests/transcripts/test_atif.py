@@ -70,3 +70,19 @@ def test_harbor_accepts_what_we_write():
 def test_harbor_accepts_the_whole_corpus_as_we_write_it():
     accepted = harbor(atif.write(read_transcript(path)) for path in transcripts())
     assert accepted.returncode == 0, accepted.stderr
+
+
+@pytest.mark.parametrize(
+    ("tool", "result", "read"),
+    [
+        ("Edit", {"content": "No match.", "extra": {"tool_result_is_error": True}}, ("No match.", None, True)),
+        ("edit", {"content": "No match.", "extra": {"error": "No match."}}, ("No match.", None, True)),
+        ("Bash", {"content": "1 failed", "extra": {"tool_result_is_error": True}}, ("1 failed", None, False)),
+        ("bash", {"content": json.dumps({"returncode": 1, "output": "a\nb"})}, ("a\nb", 1, False)),
+    ],
+)
+def test_results_as_harbor_writes_them(tool, result, read):
+    calls = [{"tool_call_id": "1", "function_name": tool, "arguments": {}}]
+    step = {"source": "agent", "tool_calls": calls, "observation": {"results": [{"source_call_id": "1", **result}]}}
+    [call] = atif.read({"steps": [step]}).calls
+    assert (call.output, call.exit_code, call.failed) == read

@@ -159,8 +159,17 @@ def _call(entry: Node, result: Node, time: float | None) -> Call:
         call.cwd, call.started = extra["cwd"].string or None, extra["started"].number
         call.actions = [_action(action) for action in extra["actions"]]
     else:
+        _read_as_harbor_writes(call, result)
         call.output = shorten(call.output, OUTPUT_LIMIT)
     return call
+
+
+def _read_as_harbor_writes(call: Call, result: Node) -> None:
+    """ATIF has no place for how a call ended, so Harbor keeps that in each agent's own way."""
+    if call.kind != "shell":  # Claude Code's, and OpenCode's
+        call.failed |= bool(result["extra"]["tool_result_is_error"] or result["extra"]["error"])
+    elif "returncode" in (ran := Node(call.output).decoded) and "output" in ran:  # mini-swe-agent's
+        call.output, call.exit_code = ran["output"].string, None if ran["exception_info"] else ran["returncode"].integer
 
 
 def _screenshot(content: Node) -> str | None:
