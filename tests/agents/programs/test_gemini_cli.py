@@ -111,3 +111,8 @@ def test_a_login_is_chosen_and_the_users_exclusions_are_kept():
     [settings] = map(json.loads, GeminiCli(options).files().values())
     assert settings["security"]["auth"]["selectedType"] == "oauth-personal"
     assert set(settings["tools"]["exclude"]) == {"glob", *WEB_TOOLS}
+
+
+def test_an_empty_reply_is_a_done_and_a_full_context_is_not(gemini):
+    result, _ = gemini([TEST, "", Say(calls=(TEST,), input_tokens=1_100_000)], done_gate=True)
+    assert (result.ended, [one.decision for one in result.gate]) == ("limit", ["refused"]), result

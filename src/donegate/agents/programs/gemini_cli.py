@@ -70,7 +70,11 @@ class GeminiCli(Program):
         return found
 
     def stop(self, turn: Trajectory, exit_code: int) -> Stop | None:
-        return Stop(ended="limit") if exit_code == _OUT_OF_TURNS or self._looped else super().stop(turn, exit_code)
+        # With a full context it doesn't show the model the results of its calls, and reports success.
+        is_full = exit_code == 0 and bool(turn.steps and turn.steps[-1].calls)
+        if exit_code == _OUT_OF_TURNS or self._looped or is_full:
+            return Stop(ended="limit")
+        return super().stop(turn, exit_code)
 
 
 PROGRAM = GeminiCli
