@@ -37,7 +37,8 @@ def test_known_failures_do_not_block_and_new_ones_do(repo, capsys):
 def test_they_excuse_no_run_that_broke_off(repo, after):
     check(record_baseline=True)
     repo.write({"test_z.py": after})
-    assert check() == 1
+    assert (check(), check(record_baseline=True)) == (1, 1)
+    assert "test_old" in (repo.folder / "donegate-baseline.json").read_text()
 
 
 @pytest.mark.parametrize("command", [f"{PYTEST} -x", f"{PYTEST} && ./more.sh", f"{PYTEST} && mypy .", "false"])

@@ -1,5 +1,6 @@
 """`donegate check`."""
 
+from dataclasses import replace
 from json import dumps
 from pathlib import Path
 
@@ -47,16 +48,15 @@ def check(*, record_baseline: bool = False, json: bool = False) -> int:
 
 
 def _record(results: list[Checked], file: Path) -> list[Checked]:
-    if any(result.passed is None for result in results):
-        return results  # a half-made record would replace a whole one
+    """All or nothing, since a half-made record would replace a whole one."""
+    if unfit := [result for result in results if not (result.passed or result.failing)]:
+        why = "\nNothing was recorded: every check must run to its end, and name each failure."
+        return [replace(result, detail=result.detail + why) if result in unfit else result for result in results]
     failing = {KnownFailures.key(result.check): sorted(result.failing) for result in results if result.failing}
     write_atomically(file, KnownFailures(failing=failing).model_dump_json(indent=2) + "\n")
 
     def recorded(result: Checked) -> Checked:
-        if result.failing:
-            count = counted(len(result.failing), "known failure")
-            return Checked(result.check, True, f"`{result.check.run}` has {count}, recorded in {file.name}.")
-        why = "\nThat can't be recorded: the check must run to its end, and name every failure."
-        return result if result.passed else Checked(result.check, False, result.detail + why, result.failure)
+        count = counted(len(result.failing), "known failure")
+        return Checked(result.check, True, f"`{result.check.run}` has {count}, recorded in {file.name}.")
 
-    return list(map(recorded, results))
+    return [recorded(result) if result.failing else result for result in results]
