@@ -117,6 +117,16 @@ def test_only_leading_canary_lines_are_stripped(write, text, instruction):
     assert load_tasks(write(TASK | {"instruction.md": text}))[0].instruction == instruction
 
 
+@pytest.mark.parametrize(("settings", "workdir"), [("", "/app"), ('environment.workdir = "/new"', "/new")])
+def test_the_image_is_used_as_it_is(in_docker, settings, workdir):
+    files = {
+        "task.toml": settings,
+        "environment/Dockerfile": f"FROM {containers.IMAGE}\nRUN mkdir /testbed\nWORKDIR /app\n",
+        "tests/test.sh": f"#!/bin/bash\n[ $PWD = {workdir} -a ! -e .git ]; echo $((1 - $?)) >{REWARD}",
+    }
+    assert in_docker("noop", files)[0].score == 1
+
+
 def test_an_image_that_does_not_build_is_an_error(in_docker):
     result, _ = in_docker("noop", {"environment/Dockerfile": f"FROM {containers.IMAGE}\nRUN false\n"})
     assert (result.outcome, result.error.cause) == ("error", "setup")

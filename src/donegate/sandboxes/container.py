@@ -50,7 +50,8 @@ class Containers:
         limited = replace(self, limits=self.limits.of(recipe))
         plain = _Baseline(limited, await self._image_id(recipe.image), recipe.workdir or "", recipe.profile)
         if not plain.workdir:
-            find = ("run", "--rm", "--network=none", "--entrypoint=sh", plain.image, "-c", "cd /testbed; pwd")
+            where = "pwd" if recipe.untouched else "cd /testbed; pwd"
+            find = ("run", "--rm", "--network=none", "--entrypoint=sh", plain.image, "-c", where)
             plain = replace(plain, workdir=await self.call(*find))
         if not (recipe.files or recipe.setup or recipe.forget_future or recipe.workdir):
             return plain

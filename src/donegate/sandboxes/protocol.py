@@ -50,12 +50,13 @@ class Recipe:
     build: tuple[Path, float] | None = None
     """The folder with the Dockerfile that makes `image`, and the seconds that it may take."""
     memory_mb: int | None = None
+    untouched: bool = False
+    """The image is used as it is: no git repository is made, and /testbed means nothing."""
 
     @cached_property
     def digest(self) -> str:
-        return digest(
-            self.files, self.setup, self.image, self.workdir, self.profile, self.forget_future, self.memory_mb
-        )
+        parts = self.setup, self.image, self.workdir, self.profile, self.forget_future, self.memory_mb
+        return digest(self.files, *parts, *["untouched"] * self.untouched)
 
 
 class Sandbox(Protocol):

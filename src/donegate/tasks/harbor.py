@@ -121,6 +121,7 @@ def _recipe(image: Recipe, place: _Environment, file: Path) -> Recipe:
     return replace(
         image,
         workdir=place.workdir,
+        untouched=True,
         profile=f"mkdir -p /logs/{{agent,verifier,artifacts}}\n{_exports(place.env, file)}",
         memory_mb=place.memory_mb or old_memory or None,
     )

@@ -33,7 +33,7 @@ _APT = 'APT::Sandbox::User "root";\n'
 async def prepare(recipe: Recipe, view: View, limits: Limits) -> Baseline:
     assert recipe.image is not None
     image = await images.pulled(recipe.image)
-    has_testbed = (image.root / image.resolve("/testbed")[1:]).is_dir()
+    has_testbed = not recipe.untouched and (image.root / image.resolve("/testbed")[1:]).is_dir()
     workdir = image.resolve(recipe.workdir or ("/testbed" if has_testbed else image.workdir))
     plain = _Baseline(view, limits, image, workdir, recipe.profile)
     if not (recipe.files or recipe.setup or recipe.forget_future) and plain.workspace.is_dir():
