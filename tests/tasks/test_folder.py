@@ -81,3 +81,9 @@ def test_a_folders_name_in_another_encoding_is_refused(write):
 def test_two_tasks_may_not_share_a_name(write):
     with pytest.raises(InputError, match="two tasks are named 'same'"):
         load_tasks(write(CALC, "a/same"), write(calc('gate = "true"'), "b/same"))
+
+
+def test_an_empty_folder_in_hidden_removes_nothing(write, attempt):
+    task = write({"eval.toml": 'instruction = "Rest."\ngate = "test -e tests/a"', "workspace/tests/a": ""}, "t")
+    (task / "hidden/tests").mkdir(parents=True)
+    assert attempt(task, "noop")[0].outcome == "passed"

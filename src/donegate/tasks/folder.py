@@ -70,7 +70,9 @@ def load(
     shared = (folder / written.base).resolve() if written.base else None
     if shared and (not shared.is_dir() or folder.resolve().is_relative_to(shared)):
         raise InputError(f"{file}: base: {shared} must be a folder, and not one that holds the task")
-    trees = {**(read_shared(shared) if shared else {}), **read_tree(folder / "workspace")}, read_tree(folder / "hidden")
+    # An empty folder would take the place of the workspace's, with all its tests.
+    hidden = {path: one for path, one in read_tree(folder / "hidden").items() if not one.is_folder}
+    trees = {**(read_shared(shared) if shared else {}), **read_tree(folder / "workspace")}, hidden
     task = _task(Path(os.path.abspath(folder)).name, written, str(file), *trees, check_timeout)
     solution, turns = (read_text(path) if path.exists() else None for path in (folder / "solution.sh", script))
     return replace(
