@@ -12,7 +12,7 @@ import pytest
 from donegate import load_tasks
 from donegate.agents.scripted import ScriptedAgent
 from donegate.cli import commands
-from donegate.files import parse_toml
+from donegate.files import read_toml
 from donegate.hooks.settings import ProjectSettings
 from tests.rewards.support import GOLD, SETUP, new_row, remote
 from tests.support import ROOT
@@ -126,6 +126,7 @@ def test_files_that_users_write(write):
     expecting = f'instruction = "a"\nsetup = "true"\n{examples("docs/expectations.md", "toml")}'
     files = {"a/eval.toml": examples("docs/tasks.md", "toml"), "b/eval.toml": expecting}
     folder = write(files | {"script.toml": examples("docs/agents.md", "toml")})
+    write({"donegate.toml": examples("docs/hooks.md", "toml")})
     assert [len(task.expectations) for task in load_tasks(folder)] == [1, 3]
     assert len(ScriptedAgent.from_file(folder / "script.toml").turns) == 2
-    assert len(parse_toml(examples("docs/hooks.md", "toml"), ProjectSettings, "hooks.md").gate) == 2
+    assert len(read_toml(folder / "donegate.toml", ProjectSettings).gate) == 2

@@ -17,7 +17,8 @@ from donegate.cli.options import new_app
 from donegate.desktops import Scene
 from donegate.expect import FinishedTrial
 from donegate.expect.selector import Selector
-from donegate.hooks.settings import KnownFailures, ProjectSettings
+from donegate.hooks.known import KnownFailures
+from donegate.hooks.settings import ProjectSettings
 from donegate.runs.folder import Run
 from donegate.sandboxes.protocol import Completed
 from donegate.tasks.check import Check

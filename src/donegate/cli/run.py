@@ -7,7 +7,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from donegate.cli.progress import conclude, work
+from donegate.cli.progress import conclude, name_left_out, work
 from donegate.errors import InputError
 from donegate.runs.executor import ExecutorName
 from donegate.runs.folder import new_folder_name
@@ -16,7 +16,6 @@ from donegate.runs.runner import Runner
 from donegate.runs.settings import Settings
 from donegate.tasks import load_tasks
 from donegate.tasks.model import Policy
-from donegate.text import printable
 
 
 def run(
@@ -67,8 +66,7 @@ def run(
         loaded = load_tasks(
             *tasks, names=instance_ids, split=split, check_timeout=settings.check_timeout, left_out=left_out
         )
-        for reason in left_out.values():
-            print(printable(f"Left out: {reason}"))
+        name_left_out(left_out)
         if not (loaded := [task for task in loaded if not policy or task.policy in policy]):
             raise InputError(f"no task has the policy {' or '.join(policy)}")
         with Runner.open(plan(loaded, agent, settings, out), settings, out, jobs, executor, ray_address) as runner:
