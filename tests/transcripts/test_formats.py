@@ -7,6 +7,8 @@ import pytest
 
 from donegate.errors import InputError
 from donegate.transcripts import atif, read_transcript
+from donegate.transcripts.node import Node
+from donegate.transcripts.tools import describe
 from tests.transcripts import samples
 
 COMMANDS = [("pytest -q", "1 failed", 1), ("make test", "é ok", 0)]
@@ -160,3 +162,14 @@ def test_a_missing_file_and_a_folder_are_named(file):
 def test_an_edit_that_swe_agent_refuses_has_failed(file, answer, failed):
     samples.write(file, samples.swe_agent, [("str_replace_editor create a.py", answer, None)])
     assert read_transcript(file).calls[0].failed == failed
+
+
+def test_open_fences_without_end_are_text(file):
+    reply = "a ```bash\n" * 40_000 + "The end."
+    file.write_text(json.dumps([*samples.old_mini(COMMANDS)[:3], {"role": "assistant", "content": reply}]))
+    assert [step.message for step in read_transcript(file).steps][-1] == reply
+
+
+def test_a_patched_files_name_may_be_mostly_spaces():
+    name = "a" + " " * 1_000_000 + "b"
+    assert describe("apply_patch", Node({"input": f"*** Add File: {name} \r\n"})).paths == [name]
