@@ -107,3 +107,10 @@ def test_closing_lines(output, expected):
 
 def test_output_cut_in_the_middle_is_not_finished():
     assert not read_summary(shorten((OUTPUT / "cargo-1.95.0.txt").read_text(), 1000)).finished
+
+
+def test_tape_failures_with_one_message_are_told_apart_by_their_tests():
+    lines = ["TAP version 13", "# adds", "ok 1 should be truthy", "not ok 2 should be strictly equal", "# subtracts"]
+    lines += ["noise", "not ok 3 should be strictly equal", "", "1..3", "# tests 3", "# pass  1", "# fail  2", ""]
+    failing = ["adds should be strictly equal", "subtracts should be strictly equal"]
+    assert list(read_summary("\n".join(lines)).failing) == failing

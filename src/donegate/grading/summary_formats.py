@@ -153,7 +153,9 @@ FORMATS = (
         closing=r"[#ℹ] tests \d+(?:\n[#ℹ] +(?:suites|pass|fail|cancelled|skip|skipped|todo) +\d+)+",  # noqa: RUF001
         count=_tally("pas fail cancelled", "fail cancelled", form=r"(?P<word>[a-z]+) +(?P<n>\d+)"),
         failing=r" *not ok \d+ (?:- )?(?!.*# (?:TODO|SKIP))(.+)$(?!(?:\n.*){1,5}'subtestsFailed')"
-        r"|test at .*\n✖ (.+?)(?: \([\d.]+ms\))?$",
+        r"|test at .*\n✖ (.+?)(?: \([\d.]+ms\))?$"
+        # tape names an assertion by its message, under its test's title
+        r"|# (?P<heading>.+)(?=\n(?:(?!# |(?:not )?ok \d).*\n){0,20}(?:not )?ok \d+ (?!- ))",
         start=r"TAP version \d+$",
         early=r"Bail out!|. cancelled [1-9]| +exitCode: \d",
     ),
