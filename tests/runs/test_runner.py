@@ -100,7 +100,7 @@ async def test_it_can_be_called_where_a_loop_is_running(write, attempt):
     [
         ({"executor": "slurm"}, "--executor must be local or ray, not 'slurm'"),
         ({"ray_address": "auto"}, "--ray-address needs --executor ray"),
-        ({"executor": "ray"}, r"needs Ray, which comes with an extra: pip install 'donegate\[ray\]'"),
+        ({"executor": "ray"}, "needs Ray: install donegate with its extra `ray`"),
     ],
 )
 def test_an_executor_that_cannot_be_had_is_refused_before_the_run(write, tmp_path, monkeypatch, options, complaint):

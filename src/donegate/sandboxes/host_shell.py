@@ -61,7 +61,7 @@ class HostShell(ShellSandbox):
         stopped: set[psutil.Process] = set()
         while more := self._more_processes(shell, known | stopped, self._recent_ids(shell)):
             stopped |= more
-            for process in more:
+            for process in sorted(more, key=lambda one: one.pid != shell):  # or it would report a stopped job
                 with suppress(psutil.Error):
                     process.suspend()
         return stopped

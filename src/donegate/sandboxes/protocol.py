@@ -56,7 +56,7 @@ class Recipe:
     @cached_property
     def digest(self) -> str:
         parts = self.setup, self.image, self.workdir, self.profile, self.forget_future, self.memory_mb
-        return digest(self.files, *parts, *["untouched"] * self.untouched)
+        return digest(self.files, *parts, self.untouched)
 
 
 class Sandbox(Protocol):

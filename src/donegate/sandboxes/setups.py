@@ -41,7 +41,7 @@ git add -A
 git -c gc.auto=0 commit -q --no-verify --allow-empty -m 'Initial commit' $amend
 git reflog expire --expire=now --all
 git gc -q --prune=now
-rm -rf .git/{{COMMIT_EDITMSG,logs,info/refs,objects/info/{{packs,commit-graph}}}}  # each trial would copy these
+rm -rf .git/{{COMMIT_EDITMSG,logs/refs,info/refs,objects/info/{{packs,commit-graph}}}}  # each trial would copy these
 rmdir .git/objects/info .git/refs/* 2>/dev/null || :
 """
 # What the setup leaves goes into the one commit, unless the setup has made a history of its own.

@@ -21,7 +21,9 @@ from donegate.tasks.harbor_tests import HarborTests, SeparateTests
 from donegate.tasks.model import InPlaceVerifier, Task
 from donegate.tasks.trees import read_tree
 
-_CANARY = re.compile(r"\A(?:[ \t]*(?:<!--.*canary.*-->[ \t]*|#.*canary.*)\n)*(?:[ \t]*\n)*", re.IGNORECASE)
+_CANARY = re.compile(
+    r"\A(?:[ \t]*(?:<!--.{0,300}canary.{0,300}-->[ \t]*|#.{0,300}canary.{0,300})\n)*(?:[ \t]*\n)*", re.IGNORECASE
+)
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-(.*))?\}")
 _MEGABYTES = {"K": 1 / 1024, "M": 1, "G": 1024}
 

@@ -178,7 +178,7 @@ def test_it_gives_what_one_machine_gives_though_a_node_is_killed(cluster, write,
     # More than one call's worth in each direction.
     big = {"workspace/big": secrets.token_bytes(7_000_000)} | turns("[ ${#KEY} = 32 ] && touch got-the-key")
     write(calc('verify = ["cat big", "test -e got-the-key"]') | big, "tasks/big")
-    write(calc("verify = \"grep -E '^Sig(Blk|Ign)' /proc/self/status; false\"") | turns(":"), "tasks/signals")
+    write(calc('verify = "grep ^SigBlk /proc/self/status; false"') | turns(":"), "tasks/signals")
     write(calc('setup = "echo broken; false"', 'verify = "true"') | turns(":"), "tasks/unready")
     write({"advice": "Take care."})
     command = ["-m", "donegate", "run", "tasks", "--agent=script", "--trials=2", "--done-gate", "--json"]

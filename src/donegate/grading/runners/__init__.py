@@ -38,7 +38,7 @@ FAMILIES = {
 _SIGNS = {
     "unittest": r"\b(runtests\.py|manage\.py test|django(-admin)? test|-m ?unittest)(\s|$)|^\w+ \([\w.]+\)$",
     "pytest": r"\bpy\.?test(\s|$)|\.py::",
-    "sympy": r"\bsympy\.test\(|\bbin/test\s.*\bsympy/",
+    "sympy": r"\bsympy\.test\(|\bbin/test\s.{0,1000}\bsympy/",
 }
 
 
