@@ -158,7 +158,7 @@ def test_paths_in_a_diff():
     assert resulting_paths(diff) == ["n o", "ä"]
 
 
-def test_every_official_row_gives_a_sound_script_with_its_command(official_rows):
+def test_every_official_row_gives_a_sound_script_with_its_command(official_rows, tmp_path):
     assert {row["repo"] for row in official_rows} > set(CLASSIC)
     for row in official_rows:
         command = re.search("Start Test Output'\n(.*?)\n[^\n]*>>>>> End Test", row["eval_script"], re.DOTALL)[1].strip()
@@ -170,7 +170,8 @@ def test_every_official_row_gives_a_sound_script_with_its_command(official_rows)
             run = iter(re.findall(r"[\w./-]+", script.partition("\nrun_tests() {")[2].partition("\n}\n\n#")[0]))
             assert all(word in run for word in re.findall(r"[\w./-]+", command)), row["instance_id"]
             assert row["repo"] not in CLASSIC or command in script, row["instance_id"]
-            checked = subprocess.run([program("bash"), "-n"], input=script.encode(), capture_output=True)
+            (file := tmp_path / "eval.sh").write_text(script)  # bash would read a pipe a byte at a time
+            checked = subprocess.run([program("bash"), "-n", file], capture_output=True)
             assert (checked.returncode, checked.stderr) == (0, b""), row["instance_id"]
 
 
