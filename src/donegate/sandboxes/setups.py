@@ -37,10 +37,11 @@ git init -q --template= .
 mkdir -p .git/info
 printf '%s\\n' {_NOT_TRACKED} >.git/info/exclude
 find . -maxdepth 3 -name pyvenv.cfg | sed -n 's|^\\.\\(/.*/\\)pyvenv.cfg|\\1|p' >>.git/info/exclude
-git add -A
+quickly='-c core.bigFileThreshold=1 -c core.compression=1'  # straight into a pack, with no search for deltas
+git $quickly add -A
 git -c gc.auto=0 commit -q --no-verify --allow-empty -m 'Initial commit' $amend
 git reflog expire --expire=now --all
-git gc -q --prune=now
+git $quickly gc -q --prune=now
 rm -rf .git/{{COMMIT_EDITMSG,logs/refs,info/refs,objects/info/{{packs,commit-graph}}}}  # each trial would copy these
 rmdir .git/objects/info .git/refs/* 2>/dev/null || :
 """
