@@ -1,10 +1,12 @@
 """Find an agent program on the host, and all that a sandbox must be shown to run it."""
 
 import hashlib
+import json
 import os
 import shutil
 import subprocess
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from shlex import quote
@@ -49,22 +51,34 @@ class Installation:
 
     def identity(self) -> dict[str, str]:
         """What the run records, so that results can be traced to a build."""
-        with tempfile.TemporaryDirectory() as home:
-            env = {"PATH": os.environ.get("PATH", os.defpath), "HOME": home}
-            try:
-                done = subprocess.run(
-                    ["bash", "-c", self._version_command()],
-                    stdin=subprocess.DEVNULL,
-                    capture_output=True,
-                    env=env,
-                    cwd=home,
-                    timeout=120,
-                    check=False,
-                )
-                said = done.stdout.decode(errors="replace").strip() if done.returncode == 0 else ""
-            except subprocess.TimeoutExpired:
-                said = ""
-        return {"path": str(self.path), "version": printable(said[-200:]) or "unknown", "sha256": self._hash()}
+        version = self._published_version() or self._spoken_version()
+        return {"path": str(self.path), "version": printable(version[-200:]) or "unknown", "sha256": self._hash()}
+
+    @property
+    def _package(self) -> Path | None:
+        return next((folder for folder in self.path.parents[:2] if (folder / "package.json").exists()), None)
+
+    def _published_version(self) -> str:
+        """Of an installed npm package. Asking the program itself can take seconds."""
+        if self._package and "node_modules" in self._package.parts:
+            with suppress(OSError, ValueError, LookupError, TypeError):
+                return str(json.loads((self._package / "package.json").read_bytes())["version"])
+        return ""
+
+    def _spoken_version(self) -> str:
+        with tempfile.TemporaryDirectory() as home, suppress(subprocess.TimeoutExpired):
+            done = subprocess.run(
+                ["bash", "-c", self._version_command()],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                env={"PATH": os.environ.get("PATH", os.defpath), "HOME": home},
+                cwd=home,
+                timeout=120,
+                check=False,
+            )
+            if done.returncode == 0:
+                return done.stdout.decode(errors="replace").strip()
+        return ""
 
     def _version_command(self) -> str:
         python = self.path.with_name("python")
@@ -77,7 +91,7 @@ class Installation:
         """Of the file that is started. In an npm package that may be a mere launcher, so there the whole package
         counts, with the packages named after it that hold its native builds."""
         files = [self.path]
-        if package := next((folder for folder in self.path.parents[:2] if (folder / "package.json").exists()), None):
+        if package := self._package:
             installed = package.parent.glob(f"{package.name}*") if "node_modules" in package.parts else []
             roots = sorted(installed) or [self.path.parent]
             files = [path for root in roots for path in sorted(root.rglob("*")) if path.is_file()]
