@@ -64,6 +64,14 @@ async def test_read_and_write_keep_every_byte_while_something_prints(sandbox):
         await sandbox.read("src")
 
 
+async def test_the_work_is_found_when_a_background_process_has_filled_every_pipe(sandbox):
+    await sandbox.run("echo work >new.txt; yes noise &")
+    await anyio.sleep(0.5)
+    with anyio.fail_after(60):
+        assert await sandbox.read("new.txt") == b"work\n"
+        assert list((await sandbox.changes()).paths) == ["new.txt"]
+
+
 async def test_a_background_process_lasts_as_long_as_the_sandbox(baseline):
     sleep = unique_sleep()
     async with baseline.open() as sandbox:

@@ -3,11 +3,13 @@
 import asyncio
 import os
 import subprocess
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from typing import IO, cast
 
 import anyio
+
+_CHUNK = 65536
 
 
 class Piped:
@@ -41,8 +43,19 @@ class Piped:
 
     async def receive(self, descriptor: int) -> bytes:
         """Of standard output (1) or error (2). Nothing means the end."""
-        await anyio.wait_readable(pipe := self._pipes[descriptor].fileno())
-        return os.read(pipe, 65536)
+        with self._dropping_output() if descriptor == 2 else nullcontext():
+            await anyio.wait_readable(pipe := self._pipes[descriptor].fileno())
+        return os.read(pipe, _CHUNK)
+
+    @contextmanager
+    def _dropping_output(self) -> Iterator[None]:
+        """Docker and Podman carry both outputs in one stream, where unread output would hold up the other."""
+        loop, output = asyncio.get_running_loop(), self._pipes[1].fileno()
+        loop.add_reader(output, lambda: os.read(output, _CHUNK) or loop.remove_reader(output))
+        try:
+            yield
+        finally:
+            loop.remove_reader(output)
 
     def kill(self) -> None:
         with suppress(ProcessLookupError):
