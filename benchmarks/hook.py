@@ -6,7 +6,6 @@ import os
 import shutil
 import subprocess
 import sys
-import tarfile
 import tempfile
 import time
 import venv
@@ -34,8 +33,7 @@ def django_in(folder: Path) -> Path:
     if not (archive := ROOT / ".peer_cache" / f"django-{DJANGO}.tar.gz").exists():
         download = ["download", "--quiet", "--no-deps", "--no-binary=django", f"--dest={archive.parent}"]
         subprocess.run([sys.executable, "-m", "pip", *download, f"django=={DJANGO}"], check=True)
-    with tarfile.open(archive) as files:
-        files.extractall(folder, filter="data")
+    subprocess.run(["tar", "--no-same-owner", "-xf", archive, "-C", folder], check=True)
     return folder / f"django-{DJANGO}"
 
 
