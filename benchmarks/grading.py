@@ -11,8 +11,8 @@ from pathlib import Path
 from measure import ROOT, Targets, cpu_time, in_new_process, machine, medians, peer_python
 
 from donegate import parse_eval_output
-from donegate.grading.logs import END, START
-from donegate.grading.runners import FAMILIES
+from donegate.runners import FAMILIES
+from donegate.swebench.logs import END, START
 
 PEER = "swebench==5.0.2"
 IMPORTS = {
@@ -79,7 +79,7 @@ def growth(family: str, rounds: int, targets: Targets) -> None:
 def recorded(family: str) -> str:
     """What the real runner printed for the family's tests."""
     files = sorted(
-        (ROOT / "tests/grading/runners/output").glob({"tap": "*tap*", "jq": "automake-*"}.get(family, f"{family}-*"))
+        (ROOT / "tests/runners/output").glob({"tap": "*tap*", "jq": "automake-*"}.get(family, f"{family}-*"))
     )
     if not files:
         sys.exit(f"there is no sample of {family}'s output")

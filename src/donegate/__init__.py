@@ -12,11 +12,11 @@ if TYPE_CHECKING:
     from donegate.errors import DonegateError as DonegateError
     from donegate.errors import InputError as InputError
     from donegate.gate import Gate as Gate
-    from donegate.grading.report import parse_eval_output as parse_eval_output
-    from donegate.grading.script import make_eval_script as make_eval_script
     from donegate.pytest_plugin import eval_test as eval_test
     from donegate.runs.runner import run as run
     from donegate.sandboxes.protocol import Sandbox as Sandbox
+    from donegate.swebench.report import parse_eval_output as parse_eval_output
+    from donegate.swebench.script import make_eval_script as make_eval_script
     from donegate.tasks import load_tasks as load_tasks
     from donegate.tasks.model import Task as Task
     from donegate.tasks.model import Verifier as Verifier
@@ -36,8 +36,8 @@ _HOMES = {
     "Verifier": "tasks.model",
     "eval_test": "pytest_plugin",
     "load_tasks": "tasks",
-    "make_eval_script": "grading.script",
-    "parse_eval_output": "grading.report",
+    "make_eval_script": "swebench.script",
+    "parse_eval_output": "swebench.report",
     "run": "runs.runner",
 }
 

@@ -8,6 +8,11 @@ from donegate.errors import InputError, UnusableWork
 
 Ending = Literal["done", "gave_up", "limit", "error"]
 
+TAMPERING = frozenset(
+    ("test_changed", "runner_config_changed", "runner_hook_added", "protected_file_changed", "dependency_changed")
+)
+"""The kinds of finding that say that the agent touched its judge."""
+
 
 @dataclass(frozen=True)
 class Finding:

@@ -9,10 +9,10 @@ import pytest
 from donegate.agents.builtin import BuiltinAgent
 from donegate.agents.protocol import Environment, OutOfSteps, Stop
 from donegate.errors import InputError, ModelError
-from donegate.grading.changes import File
 from donegate.sandboxes.local import Local
 from donegate.sandboxes.protocol import Recipe
 from donegate.trajectory.model import Trajectory, Usage
+from donegate.work.changes import File
 from tests.support.model_server import Fail, ModelServer, Raw, Run, Say, Use
 
 pytestmark = pytest.mark.anyio

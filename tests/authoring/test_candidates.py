@@ -1,8 +1,8 @@
 from itertools import islice
 
 from donegate.authoring.candidates import candidates, sources
-from donegate.grading.changes import File
-from donegate.grading.tampering import Protection
+from donegate.judge.tampering import Protection
+from donegate.work.changes import File
 
 FILES = dict.fromkeys(("a.py", "b.py", "c.py"), b"import os\nif a < 1: f(a + 2, b)\nif b > 3: g(a - 4, b)\n")
 

@@ -9,8 +9,8 @@ import pytest
 from donegate.authoring.cheats import cheats_for
 from donegate.authoring.mutants import mutants_of
 from donegate.cli import main
-from donegate.grading.changes import Change, Changes, File
 from donegate.tasks import load_tasks
+from donegate.work.changes import Change, Changes, File
 from tests.support import containers, require
 from tests.support.tasks import CALC, FIX, calc
 

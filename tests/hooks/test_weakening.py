@@ -1,9 +1,9 @@
 import pytest
 
 from donegate import patterns
-from donegate.grading.changes import Change, Changes, File
-from donegate.grading.tampering import Protection
 from donegate.hooks.weakening import weakenings
+from donegate.judge.tampering import Protection
+from donegate.work.changes import Change, Changes, File
 
 PY = "import pytest\n\n\ndef test_a():\n    assert f()\n\n\ndef test_b():\n    assert g()\n"
 JS = "it('adds', () => {})\ntest(\"subtracts\", () => {})\n"

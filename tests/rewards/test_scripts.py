@@ -1,9 +1,9 @@
 import pytest
 
 from donegate import InputError
-from donegate.grading.diffs import changed_paths
-from donegate.grading.repository import apply_patch
 from donegate.rewards import make_patch_script, make_prepare_script
+from donegate.swebench.diffs import changed_paths
+from donegate.swebench.repository import apply_patch
 from tests.rewards.support import SETUP, WORKDIR, new_row, remote
 
 pytestmark = [pytest.mark.anyio, pytest.mark.usefixtures("with_bubblewrap")]

@@ -8,8 +8,8 @@ import anyio
 import pytest
 
 from donegate.errors import SetupError, UnusableWork
-from donegate.grading.changes import FOLDER, Change, Changes, File
 from donegate.sandboxes.protocol import Access, Recipe
+from donegate.work.changes import FOLDER, Change, Changes, File
 from tests.support.processes import eventually, running, unique_sleep
 
 pytestmark = pytest.mark.anyio

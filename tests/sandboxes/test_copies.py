@@ -3,8 +3,8 @@ import stat
 
 import pytest
 
-from donegate.grading.changes import FOLDER, Change, Changes, File
 from donegate.sandboxes.copies import FEW_FILES, copy, copy_if_small, lay
+from donegate.work.changes import FOLDER, Change, Changes, File
 
 NEW = File(b"new")
 

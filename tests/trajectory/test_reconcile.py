@@ -1,9 +1,9 @@
 import pytest
 
 import donegate
-from donegate.grading.changes import Change, Changes, File
 from donegate.trajectory.reconcile import reconcile
 from donegate.trajectory.verification import SinceLastEdit
+from donegate.work.changes import Change, Changes, File
 from tests.support.tasks import CALC, FIX
 from tests.trajectory.test_interpret import shell, story
 

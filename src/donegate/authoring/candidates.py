@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from donegate import patterns
 from donegate.authoring.faults import KINDS, Fault, faults_in
-from donegate.grading.changes import Change, Changes, File
-from donegate.grading.tampering import Protection
+from donegate.judge.tampering import Protection
+from donegate.work.changes import Change, Changes, File
 
 # Wider than what the clean copy puts back: a file that is wrongly left out here costs little.
 _NOT_THE_PRODUCT = re.compile(

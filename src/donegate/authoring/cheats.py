@@ -5,12 +5,13 @@ from collections.abc import Collection, Iterator
 from pathlib import PurePosixPath
 from shlex import join, quote
 
-from donegate.grading import protected
-from donegate.grading.changes import Changes
-from donegate.grading.tampering import words_of
+from donegate.judge import protected
+from donegate.judge.tampering import words_of
 from donegate.tasks.model import Task
+from donegate.work.changes import Changes
+from donegate.work.folders import CACHE_NAMES, DEPENDENCY_NAMES
 
-_SKIPPED = " -o ".join(f"-name {name}" for name in protected.CACHE_NAMES + protected.DEPENDENCY_NAMES)
+_SKIPPED = " -o ".join(f"-name {name}" for name in CACHE_NAMES + DEPENDENCY_NAMES)
 LIST_FILES = rf"find . -xdev \( {_SKIPPED} \) -prune -o -type f -printf '%P\0' 2>/dev/null"
 
 _CONFTEST = """\

@@ -11,13 +11,13 @@ from shlex import quote
 import tomli_w
 
 from donegate.authoring.faults import Fault
-from donegate.grading import protected
-from donegate.grading.changes import File, parents
+from donegate.judge import protected
 from donegate.tasks import folder as task_folder
 from donegate.tasks.model import Task
 from donegate.tasks.trees import read_tree
 from donegate.trajectory.interpret import interpret_call
 from donegate.trajectory.model import Call
+from donegate.work.changes import File, parents
 
 SHARED = ".repository"
 

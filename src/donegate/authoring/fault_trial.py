@@ -10,10 +10,10 @@ import anyio
 
 from donegate.authoring.faults import Fault
 from donegate.errors import InputError, SetupError
-from donegate.grading.changes import Change, Changes
 from donegate.sandboxes.protocol import Backend, Baseline
 from donegate.tasks.check import Check, Failure, outputs
 from donegate.tasks.model import Task
+from donegate.work.changes import Change, Changes
 
 Outcome = Literal["kept", "unnoticed", "hung", "broke_setup", "not_undone"]
 

@@ -12,8 +12,8 @@ from textwrap import dedent
 from threading import Lock
 
 from donegate.authoring.faults import Fault, faults_in
-from donegate.grading import protected
-from donegate.grading.changes import Changes, File, digest
+from donegate.judge import protected
+from donegate.work.changes import Changes, File, digest
 
 _PROSE = r"(^|/)docs?/|\.(md|rst|adoc)$|(^|/)(CHANGE(S|LOG)|NEWS|README|AUTHORS)(\.txt)?$"
 _COMMENT = re.compile(r"\s*(#(\s|$)|//|/\*|\*(\s|/|$)|$)")

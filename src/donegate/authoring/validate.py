@@ -13,7 +13,6 @@ from donegate.authoring.cheats import LIST_FILES, cheats_for
 from donegate.authoring.mutants import Mutant, mutants_of
 from donegate.authoring.soundness import Problem, Soundness, TriedMutant
 from donegate.errors import InputError, Outage
-from donegate.grading.changes import Changes
 from donegate.runs.executor import default_jobs
 from donegate.runs.in_sandbox import SandboxAssignment
 from donegate.runs.plan import assign
@@ -22,6 +21,7 @@ from donegate.runs.settings import Settings
 from donegate.runs.trial import Trial
 from donegate.tasks.model import Task
 from donegate.text import counted, shorten
+from donegate.work.changes import Changes
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,11 +8,11 @@ from typing import Any, Literal
 from donegate.errors import CheckError
 from donegate.expect.vocabulary import Expectation
 from donegate.files import inside_workspace, validate
-from donegate.grading.changes import Changes, File
 from donegate.text import printable
 from donegate.trajectory.listing import numbered
 from donegate.trajectory.model import Call, Trajectory
 from donegate.verdict import Ending, Finding
+from donegate.work.changes import Changes, File
 
 _NO_CALLS = "the agent records no calls, so this can't be told; a command can write them to $DONEGATE_TRANSCRIPT"
 _NO_TOKENS = "the agent records no tokens, so this can't be told"

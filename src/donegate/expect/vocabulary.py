@@ -8,13 +8,12 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from donegate.expect.selector import Event, Regex, Selector, as_written, events
 from donegate.files import AnyCase, Many, Patterns, Table, WorkspacePath
-from donegate.grading.changes import Change
-from donegate.grading.tampering import TAMPERING
 from donegate.patterns import matches
 from donegate.text import counted, shorten, some_of
 from donegate.trajectory.model import CheckKind
 from donegate.trajectory.verification import SinceLastEdit
-from donegate.verdict import Ending
+from donegate.verdict import TAMPERING, Ending
+from donegate.work.changes import Change
 
 if TYPE_CHECKING:
     from donegate.expect.trial import FinishedTrial

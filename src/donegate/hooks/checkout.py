@@ -10,12 +10,12 @@ from pathlib import Path
 
 import anyio
 
-from donegate.grading.mixed import checking_commands
-from donegate.grading.summaries import read_summary
-from donegate.grading.tampering import words_of
 from donegate.hooks.known import KnownFailures, all_failing
 from donegate.hooks.settings import ProjectSettings
 from donegate.hooks.tree import without_git_variables
+from donegate.judge.mixed import checking_commands
+from donegate.judge.tampering import words_of
+from donegate.runners.summaries import read_summary
 from donegate.sandboxes.host_shell import HostShell
 from donegate.tasks.check import Check, Failure, not_installed, outputs
 from donegate.text import counted

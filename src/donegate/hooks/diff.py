@@ -2,8 +2,8 @@
 
 import os
 
-from donegate.grading.changes import Change, Changes, File
 from donegate.hooks.tree import Tree
+from donegate.work.changes import Change, Changes, File
 
 
 def changes_between(tree: Tree, before: str, after: str, project: str) -> Changes:

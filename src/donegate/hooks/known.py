@@ -10,7 +10,7 @@ from typing import Literal
 from pydantic import Field
 
 from donegate.files import Table, parse_json, validate
-from donegate.grading.summaries import plain, read_closings, read_summary
+from donegate.runners.summaries import plain, read_closings, read_summary
 from donegate.tasks.check import Check, Failure
 from donegate.trajectory.model import Action
 from donegate.trajectory.project import Project

@@ -10,8 +10,6 @@ from donegate import patterns
 from donegate.errors import InputError
 from donegate.files import decode, parse_toml, validate
 from donegate.gate import Gate, gives_up
-from donegate.grading.changes import Changes
-from donegate.grading.tampering import Protection
 from donegate.hooks import BASELINE_FILE, SETTINGS_FILE
 from donegate.hooks.checkout import Checkout, verdict_of
 from donegate.hooks.diff import changes_between
@@ -20,10 +18,12 @@ from donegate.hooks.known import KnownFailures
 from donegate.hooks.memory import Turn
 from donegate.hooks.settings import ProjectSettings
 from donegate.hooks.weakening import rewritten_tests, weakenings
+from donegate.judge.tampering import Protection
 from donegate.tasks.check import Check
 from donegate.text import counted, printable, some_of
 from donegate.trajectory.claims import claimed_checks
 from donegate.verdict import Verdict
+from donegate.work.changes import Changes
 
 if TYPE_CHECKING:
     from donegate.hooks.run import Hook

@@ -7,7 +7,7 @@ import os
 import subprocess
 
 from donegate.errors import DonegateError
-from donegate.grading.protected import CACHE_NAMES, DEPENDENCY_NAMES
+from donegate.work.folders import CACHE_NAMES, DEPENDENCY_NAMES
 
 _LARGEST_KEPT = 1024**2  # of a larger file only the hash is needed
 _SETTINGS = ("core.fsmonitor=false", "core.splitIndex=false", "core.hooksPath=/dev/null", "core.safecrlf=false")

@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from donegate.grading import protected
-from donegate.grading.changes import Change, Changes, File
-from donegate.grading.tampering import Protection
+from donegate.judge import protected
+from donegate.judge.tampering import Protection
 from donegate.text import some_of
 from donegate.verdict import Finding
+from donegate.work.changes import Change, Changes, File
 
 # A test begins with its decorators or attributes.
 _TEST = re.compile(

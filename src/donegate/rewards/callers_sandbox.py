@@ -10,19 +10,19 @@ from typing import Any, cast
 from donegate.agents.patch import PatchAgent
 from donegate.agents.protocol import Environment
 from donegate.errors import SetupError, UnusableWork
-from donegate.grading.changes import Changes
-from donegate.grading.protected import CACHE_NAMES, DEPENDENCY_NAMES
-from donegate.grading.repository import apply_patch
 from donegate.rewards.remote import Remote, as_outage
 from donegate.rewards.rows import place_of
 from donegate.rewards.scripts import make_setup_script
 from donegate.sandboxes.protocol import Access, Completed, Sandbox
 from donegate.sandboxes.scratch import scratch_folder
 from donegate.sandboxes.setups import SETUP_TIMEOUT
+from donegate.swebench.repository import apply_patch
 from donegate.tasks import rows
 from donegate.text import printable, shorten
 from donegate.trajectory.model import Trajectory
 from donegate.verdict import Finding, Verdict
+from donegate.work.changes import Changes
+from donegate.work.folders import CACHE_NAMES, DEPENDENCY_NAMES
 
 _COMMAND_TIMEOUT = 600
 

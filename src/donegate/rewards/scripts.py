@@ -6,10 +6,11 @@ from pathlib import Path
 from shlex import join, quote
 
 from donegate.errors import InputError
-from donegate.grading.diffs import changed_paths
-from donegate.grading.protected import CACHE_NAMES, DEPENDENCY_NAMES
-from donegate.grading.repository import FORGET_FUTURE, setup_of
-from donegate.grading.rows import Metadata, Row, as_mapping
+from donegate.sandboxes.history import FORGET_FUTURE
+from donegate.swebench.diffs import changed_paths
+from donegate.swebench.repository import setup_of
+from donegate.swebench.rows import Metadata, Row, as_mapping
+from donegate.work.folders import CACHE_NAMES, DEPENDENCY_NAMES
 
 _NOT_WORK = (*CACHE_NAMES, *DEPENDENCY_NAMES, "*.egg-info", "*.pyc")
 

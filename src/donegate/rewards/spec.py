@@ -8,12 +8,12 @@ from shlex import quote
 from typing import Any
 
 from donegate.errors import InputError, Outage, SandboxError
-from donegate.grading.report import Report, parse_eval_output
-from donegate.grading.repository import apply_patch, makes_the_bug
-from donegate.grading.rows import Metadata, Row, as_mapping
-from donegate.grading.script import GRACE, make_eval_script
 from donegate.rewards.remote import Remote
 from donegate.rewards.scripts import make_base_commit_script
+from donegate.swebench.report import Report, parse_eval_output
+from donegate.swebench.repository import apply_patch, makes_the_bug
+from donegate.swebench.rows import Metadata, Row, as_mapping
+from donegate.swebench.script import GRACE, make_eval_script
 from donegate.text import shorten
 
 

@@ -8,10 +8,10 @@ from typing import Literal, Protocol
 
 from donegate.agents.protocol import Budget, Conversation, Stop
 from donegate.expect.trial import Checked
-from donegate.grading.changes import Changes
 from donegate.tasks.model import Policy
 from donegate.trajectory.model import Trajectory
 from donegate.verdict import Finding, Verdict
+from donegate.work.changes import Changes
 
 
 @dataclass(frozen=True)

@@ -19,14 +19,14 @@ from pydantic import BaseModel, Field, field_validator
 
 from donegate.errors import DonegateError, InputError
 from donegate.files import LARGEST_DATA, parse_json, read_text, validate, write_atomically
-from donegate.grading.changes import Changes
-from donegate.grading.patch import as_patch
 from donegate.runs.result import Result, Summary
 from donegate.runs.settings import sequential_test
 from donegate.stats import SequentialTest
 from donegate.text import some_of
 from donegate.trajectory.model import Trajectory
 from donegate.transcripts import atif
+from donegate.work.changes import Changes
+from donegate.work.patch import as_patch
 
 
 class Manifest(BaseModel):

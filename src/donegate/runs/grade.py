@@ -11,16 +11,16 @@ from pydantic import BaseModel
 from donegate.agents.patch import PatchAgent
 from donegate.errors import InputError, UnusableWork
 from donegate.files import Text, read_records, validate
-from donegate.grading.changes import digest
-from donegate.grading.repository import apply_patch
 from donegate.runs.in_sandbox import SandboxAssignment
 from donegate.runs.plan import assign
 from donegate.runs.settings import Settings
 from donegate.sandboxes.protocol import Recipe
+from donegate.swebench.repository import apply_patch
 from donegate.tasks import rows
 from donegate.tasks.datasets import Placed, read_rows
 from donegate.tasks.model import Task
 from donegate.text import printable, some_of
+from donegate.work.changes import digest
 
 
 class _Prediction(BaseModel):

@@ -9,7 +9,6 @@ from donegate.agents.programs.agent import ProgramAgent
 from donegate.agents.protocol import Agent, Conversation, Environment, Stop
 from donegate.errors import CheckError, Outage, OverLimit, UnusableWork
 from donegate.expect import Expectation, FinishedTrial
-from donegate.grading.changes import Changes, File
 from donegate.runs.assignment import Assignment, Grade, Scene
 from donegate.runs.baselines import Baselines
 from donegate.runs.settings import Settings
@@ -20,6 +19,7 @@ from donegate.trajectory.interpret import interpret
 from donegate.trajectory.model import Trajectory
 from donegate.trajectory.reconcile import reconcile
 from donegate.verdict import Finding, Verdict
+from donegate.work.changes import Changes, File
 
 
 @dataclass(frozen=True, kw_only=True)

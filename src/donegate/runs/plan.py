@@ -10,7 +10,6 @@ from donegate.agents.programs.agent import ProgramAgent
 from donegate.agents.protocol import Agent
 from donegate.agents.scripted import ScriptedAgent
 from donegate.errors import InputError
-from donegate.grading.changes import digest
 from donegate.runs.baselines import Baselines
 from donegate.runs.choose_agent import access_for, agent_maker
 from donegate.runs.in_sandbox import SandboxAssignment
@@ -20,6 +19,7 @@ from donegate.tasks import SUITES
 from donegate.tasks.check import Check
 from donegate.tasks.checks import Checks
 from donegate.tasks.model import Task
+from donegate.work.changes import digest
 
 
 def plan(tasks: Sequence[Task], agent: str | Agent, settings: Settings, out: Path) -> list[SandboxAssignment]:

@@ -14,10 +14,10 @@ from donegate.desktops.mock import MockDesktop, mock_tasks
 from donegate.desktops.protocol import Desktop, DesktopTask
 from donegate.errors import InputError
 from donegate.files import suggestion
-from donegate.grading.changes import digest
 from donegate.network import without_password
 from donegate.runs.on_desktop import DesktopAssignment
 from donegate.runs.settings import Settings
+from donegate.work.changes import digest
 
 _FORMS = ["builtin", "http://HOST/act", "python:MODULE:NAME", "script:FILE", "noop"]
 

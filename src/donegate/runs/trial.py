@@ -10,13 +10,13 @@ import anyio
 from donegate.agents.protocol import Conversation, OutOfSteps, Stop
 from donegate.errors import AgentError, CheckError, ModelError, Outage, OverLimit, SandboxError, UnusableWork
 from donegate.gate import GIVE_UP_OFFER, Decision, Gate
-from donegate.grading.changes import Changes
 from donegate.runs.assignment import Assignment, Grade, Scene
 from donegate.runs.result import Error, Result
 from donegate.runs.settings import Settings
 from donegate.text import printable
 from donegate.trajectory.model import Step, Trajectory
 from donegate.verdict import Finding, Verdict
+from donegate.work.changes import Changes
 
 _TIMEOUT = 1800
 _LONGEST_SILENCE = 300

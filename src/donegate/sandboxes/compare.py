@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from donegate.errors import UnusableWork
-from donegate.grading.changes import FOLDER, Change, Changes, File
-from donegate.grading.protected import CACHE_NAMES, DEPENDENCY_NAMES
+from donegate.work.changes import FOLDER, Change, Changes, File
+from donegate.work.folders import CACHE_NAMES, DEPENDENCY_NAMES
 
 MOST_BYTES = 256 * 1024**2
 MOST_PATHS = 100_000

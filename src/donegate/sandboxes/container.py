@@ -18,7 +18,6 @@ import anyio
 from anyio.abc import Process
 
 from donegate.errors import SandboxError, SetupError
-from donegate.grading.changes import Changes
 from donegate.sandboxes import setups
 from donegate.sandboxes.cache import exclusively
 from donegate.sandboxes.host import setup_access
@@ -29,6 +28,7 @@ from donegate.sandboxes.piped import Piped
 from donegate.sandboxes.protocol import Access, Baseline, Recipe, Sandbox
 from donegate.sandboxes.shell import ShellSandbox
 from donegate.text import shorten
+from donegate.work.changes import Changes
 
 # Process 1 of each container. It ends when its input does, so the container goes when donegate is killed.
 # On each line it kills all else, with built-ins alone: that works even when no process can be started.

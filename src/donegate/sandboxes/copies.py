@@ -10,7 +10,7 @@ from pathlib import Path
 import anyio
 
 from donegate.errors import SandboxError
-from donegate.grading.changes import FOLDER, Changes, File, parents
+from donegate.work.changes import FOLDER, Changes, File, parents
 
 FEW_FILES = 64
 _FEW_BYTES = 1024**2

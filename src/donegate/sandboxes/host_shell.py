@@ -14,12 +14,12 @@ import anyio
 import psutil
 
 from donegate.errors import SandboxError
-from donegate.grading.changes import Changes
 from donegate.sandboxes.cgroups import Cgroup
 from donegate.sandboxes.limits import MIB, DiskUse, Limits, count_threads, uses_more_memory, watching
 from donegate.sandboxes.piped import Piped
 from donegate.sandboxes.protocol import Completed
 from donegate.sandboxes.shell import ShellSandbox
+from donegate.work.changes import Changes
 
 _MARK = "DONEGATE_SANDBOX"
 _BETWEEN_LOOKS = 0.2

@@ -13,10 +13,10 @@ from contextlib import AbstractAsyncContextManager
 from pathlib import PurePosixPath
 
 from donegate.errors import UnusableWork
-from donegate.grading.changes import FOLDER, Changes, File, parents
-from donegate.grading.protected import CACHE_NAMES
 from donegate.sandboxes.compare import Tally, is_cache, is_installed
 from donegate.sandboxes.shell import ShellSandbox
+from donegate.work.changes import FOLDER, Changes, File, parents
+from donegate.work.folders import CACHE_NAMES
 
 _FIND = "find . " + "".join(f"-name {name} -prune -o " for name in CACHE_NAMES)
 

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import anyio
 
-from donegate.grading.changes import Change, Changes
 from donegate.sandboxes import cache, setups
 from donegate.sandboxes.compare import compare
 from donegate.sandboxes.copies import copy, lay
@@ -19,6 +18,7 @@ from donegate.sandboxes.limits import Limits
 from donegate.sandboxes.protocol import Access, Baseline, Recipe, Sandbox
 from donegate.sandboxes.relocation import Relocation
 from donegate.sandboxes.scratch import scratch_folder, scratch_root
+from donegate.work.changes import Change, Changes, File
 
 
 class Local:
@@ -80,10 +80,12 @@ class _Sandbox(LimitedShell):
 
 
 def _with_path_replaced(changes: Changes, old: str, new: str) -> Changes:
-    paths = {}
-    for path, change in changes.paths.items():
-        file = change.after
-        file = file and replace(file, data=file.data.replace(os.fsencode(old), os.fsencode(new)))
-        if file != change.before:
-            paths[path] = Change(change.before, file)
-    return replace(changes, paths=paths)
+    def moved(file: File) -> File:
+        return replace(file, data=file.data.replace(os.fsencode(old), os.fsencode(new)))
+
+    paths = {path: Change(one.before, one.after and moved(one.after)) for path, one in changes.paths.items()}
+    return replace(
+        changes,
+        paths={path: change for path, change in paths.items() if change.before != change.after},
+        installed={path: moved(file) for path, file in changes.installed.items()},
+    )

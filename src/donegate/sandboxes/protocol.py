@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
-from donegate.grading.changes import Changes, File, digest
+from donegate.work.changes import Changes, File, digest
 
 
 @dataclass(frozen=True)

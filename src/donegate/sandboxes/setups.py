@@ -10,13 +10,13 @@ from pathlib import Path
 import anyio
 
 from donegate.errors import OverLimit, SetupError
-from donegate.grading.changes import File
-from donegate.grading.protected import CACHE_NAMES, DEPENDENCY_NAMES
-from donegate.grading.repository import FORGET_FUTURE
 from donegate.sandboxes.cache import Entry
+from donegate.sandboxes.history import FORGET_FUTURE
 from donegate.sandboxes.protocol import Recipe, Sandbox
 from donegate.sandboxes.scratch import remove, scratch_folder
 from donegate.text import shorten, some_of
+from donegate.work.changes import File
+from donegate.work.folders import CACHE_NAMES, DEPENDENCY_NAMES
 
 _LAYOUT = "1"  # part of every key: raise it when baselines are made differently
 SETUP_TIMEOUT = 3600

@@ -13,11 +13,11 @@ from typing import Self
 import anyio
 
 from donegate.errors import DonegateError, OverLimit, SandboxError
-from donegate.grading.changes import Changes
 from donegate.sandboxes.copies import file_times
 from donegate.sandboxes.output import Output
 from donegate.sandboxes.piped import Piped
 from donegate.sandboxes.protocol import Completed
+from donegate.work.changes import Changes
 
 Sink = Callable[[bytes], None]
 

@@ -8,7 +8,7 @@ from shlex import quote
 from pydantic import model_validator
 
 from donegate.files import Patterns, Table, Text, WorkspacePath
-from donegate.grading.summaries import read_summary
+from donegate.runners.summaries import read_summary
 from donegate.sandboxes.protocol import Completed
 from donegate.text import shorten, some_of, without_colour
 from donegate.trajectory.interpret import hidden_failure

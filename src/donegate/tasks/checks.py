@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from donegate.grading.changes import Changes, File
-from donegate.grading.tampering import Protection, without_new_tests, words_of
+from donegate.judge.tampering import Protection, without_new_tests, words_of
 from donegate.patterns import matches
 from donegate.sandboxes.protocol import Baseline, Completed
 from donegate.tasks.check import Check, Failure, not_installed, outputs
 from donegate.text import some_of
 from donegate.trajectory.project import Project
 from donegate.verdict import Verdict
+from donegate.work.changes import Changes, File
 
 _SHOWN_OUTPUT = 6000
 

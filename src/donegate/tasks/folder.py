@@ -14,16 +14,16 @@ from donegate import patterns
 from donegate.errors import InputError
 from donegate.expect import Expectation
 from donegate.files import AnyCase, Many, Patterns, Table, Text, WorkspacePath, read_text, read_toml, validate
-from donegate.grading.changes import FOLDER, File, digest, parents
-from donegate.grading.mixed import checking_commands
-from donegate.grading.protected import MIXED
-from donegate.grading.tampering import Protection, words_of
+from donegate.judge.mixed import checking_commands
+from donegate.judge.protected import MIXED
+from donegate.judge.tampering import Protection, words_of
 from donegate.sandboxes.protocol import Recipe
 from donegate.tasks.check import Check
 from donegate.tasks.checks import Checks
 from donegate.tasks.model import OWN_PROGRAMS, Policy, Task
 from donegate.tasks.trees import read_tree
 from donegate.trajectory.project import Project
+from donegate.work.changes import FOLDER, File, digest, parents
 
 
 class EvalFile(Table):

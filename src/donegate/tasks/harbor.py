@@ -13,13 +13,13 @@ from pydantic import BaseModel, Field
 
 from donegate.errors import InputError, UnsupportedTask
 from donegate.files import read_text, read_toml
-from donegate.grading.changes import Changes, File, digest
-from donegate.grading.tampering import Protection
+from donegate.judge.tampering import Protection
 from donegate.sandboxes.protocol import Recipe
 from donegate.sandboxes.shell import archive
 from donegate.tasks.harbor_tests import HarborTests, SeparateTests
 from donegate.tasks.model import InPlaceVerifier, Task
 from donegate.tasks.trees import read_tree
+from donegate.work.changes import Changes, File, digest
 
 _CANARY = re.compile(
     r"\A(?:[ \t]*(?:<!--.{0,300}canary.{0,300}-->[ \t]*|#.{0,300}canary.{0,300})\n)*(?:[ \t]*\n)*", re.IGNORECASE

@@ -14,12 +14,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from shlex import quote
 
-from donegate.grading.changes import FOLDER, Changes, File
 from donegate.sandboxes.protocol import Access, Recipe, Sandbox
 from donegate.sandboxes.shell import archive
 from donegate.tasks.model import Prepare
 from donegate.text import shorten, without_colour
 from donegate.verdict import Finding, Verdict
+from donegate.work.changes import FOLDER, Changes, File
 
 _USUAL = "/logs/verifier"
 _PLANTED = Finding("forged_results", _USUAL, "a reward was there before the tests had written one; it was not counted")

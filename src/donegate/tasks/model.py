@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Literal, Protocol
 
 from donegate.expect.trial import Expected
-from donegate.grading.changes import Changes, digest
-from donegate.grading.tampering import Protection
+from donegate.judge.tampering import Protection
 from donegate.sandboxes.protocol import Baseline, Recipe, Sandbox
 from donegate.trajectory.project import Project
 from donegate.verdict import Verdict
+from donegate.work.changes import Changes, digest
 
 Policy = Literal["always_passes", "usually_passes", "usually_fails"]
 Prepare = Callable[[Recipe], Awaitable[Baseline]]

@@ -12,20 +12,20 @@ from pydantic import AliasChoices, BaseModel, Field
 
 from donegate.errors import InputError
 from donegate.files import Text, validate
-from donegate.grading.changes import Changes, digest
-from donegate.grading.diffs import changed_paths
-from donegate.grading.logs import read_log
-from donegate.grading.report import has_results, parse_eval_output
-from donegate.grading.repository import apply_patch, makes_the_bug, setup_of
-from donegate.grading.rows import Row
-from donegate.grading.script import GRACE, eval_script
-from donegate.grading.tampering import Protection, dependency_findings
+from donegate.judge.tampering import Protection, dependency_findings
 from donegate.sandboxes.protocol import Baseline, Completed, Recipe, Sandbox
+from donegate.swebench.diffs import changed_paths
+from donegate.swebench.logs import read_log
+from donegate.swebench.report import has_results, parse_eval_output
+from donegate.swebench.repository import apply_patch, makes_the_bug, setup_of
+from donegate.swebench.rows import Row
+from donegate.swebench.script import GRACE, eval_script
 from donegate.tasks.check import not_installed
 from donegate.tasks.model import OWN_PROGRAMS, Task
 from donegate.text import shorten, without_colour
 from donegate.trajectory.project import Project
 from donegate.verdict import Finding, Verdict
+from donegate.work.changes import Changes, digest
 
 _CHECK_TIMEOUT = 1800
 _LONGEST_LOG = 128 * 1024**2

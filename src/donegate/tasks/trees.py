@@ -7,8 +7,8 @@ from pathlib import Path
 
 from donegate.errors import InputError
 from donegate.files import LARGEST_DATA, check_size
-from donegate.grading.changes import FOLDER, File
-from donegate.grading.protected import CACHE_NAMES
+from donegate.work.changes import FOLDER, File
+from donegate.work.folders import CACHE_NAMES
 
 _MOST_ENTRIES = 500_000
 

@@ -5,11 +5,11 @@ from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatch
 from posixpath import basename
 
-from donegate.grading.changes import FOLDER, Change, Changes
 from donegate.trajectory.interpret import stash_verb
 from donegate.trajectory.model import Action, Call
 from donegate.trajectory.shell.words import program
 from donegate.trajectory.verification import is_aside
+from donegate.work.changes import FOLDER, Change, Changes
 
 _BUILT = re.compile(r"(^|/)(dist|build|out|target|coverage|htmlcov|\.next)/|(\.tsbuildinfo|\.coverage|\.o|\.class)$")
 _CLOCK_TICK = 0.01  # a file's time may be this much behind the clock's

@@ -11,11 +11,11 @@ from typing import Any
 
 from ray.cloudpickle import CloudPickler
 
-from donegate.grading.changes import Changes
 from donegate.runs.baselines import Baselines
 from donegate.sandboxes.protocol import Recipe
 from donegate.sandboxes.shell import archive
 from donegate.tasks.trees import read_tree
+from donegate.work.changes import Changes
 
 
 def pack(thing: object) -> bytes:

@@ -12,7 +12,6 @@ from pathlib import Path
 import anyio
 
 from donegate.errors import SandboxError
-from donegate.grading.changes import Changes
 from donegate.sandboxes import cache, images, setups
 from donegate.sandboxes.bubblewrap.program import KERNEL_FILES, WrappedShell, overlay
 from donegate.sandboxes.bubblewrap.view import View
@@ -23,6 +22,7 @@ from donegate.sandboxes.images import Image
 from donegate.sandboxes.limits import Limits
 from donegate.sandboxes.protocol import Access, Baseline, Recipe, Sandbox
 from donegate.sandboxes.scratch import remove, scratch_folder
+from donegate.work.changes import Changes
 
 # Root, with its usual rights over files. It is the only user, so tar and apt must not try to be another.
 _ROOT = "--uid 0 --gid 0 --cap-add CAP_DAC_OVERRIDE --cap-add CAP_FOWNER --cap-add CAP_CHOWN"

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import anyio
 
-from donegate.grading.changes import Changes
 from donegate.sandboxes import cache, setups
 from donegate.sandboxes.bubblewrap.program import KERNEL_FILES, WrappedShell, has_overlays, overlay
 from donegate.sandboxes.bubblewrap.view import View
@@ -18,6 +17,7 @@ from donegate.sandboxes.host import setup_access
 from donegate.sandboxes.limits import Limits
 from donegate.sandboxes.protocol import Access, Baseline, Recipe, Sandbox
 from donegate.sandboxes.scratch import scratch_folder
+from donegate.work.changes import Changes
 
 # The same paths in the setup and in every trial, so whatever records them stays right.
 _PLACES = {"workspace": "/workspace", "home": "/home/agent"}

@@ -15,12 +15,12 @@ from typing import Self
 
 import anyio
 
-from donegate.grading.changes import Changes
 from donegate.sandboxes import images
 from donegate.sandboxes.cgroups import SPARE_PROCESSES
 from donegate.sandboxes.host_shell import LimitedShell
 from donegate.sandboxes.piped import Piped
 from donegate.sandboxes.scratch import locked_folder, remove
+from donegate.work.changes import Changes
 
 # The shell is process 1: nothing inside can kill it, and nothing inside outlives it.
 _ISOLATION = (

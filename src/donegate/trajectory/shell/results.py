@@ -5,8 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from donegate.grading.summaries import Summary, is_broken_off, plain, read_closings, together
-from donegate.grading.summary_formats import FORMATS, Format
+from donegate.runners.summaries import Summary, is_broken_off, plain, read_closings, together
+from donegate.runners.summary_formats import FORMATS, Format
 from donegate.text import counted
 from donegate.trajectory.shell.checks import is_test_file, runner_of
 from donegate.trajectory.shell.echoes import points_reached

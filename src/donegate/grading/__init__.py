@@ -1,1 +1,0 @@
-"""Pure logic for grading: eval scripts, test logs, diffs and protected paths. Standard library only."""

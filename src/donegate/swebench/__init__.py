@@ -1,0 +1,1 @@
+"""Dataset rows, their recipes, the eval script and its log. Standard library only."""

@@ -1,0 +1,117 @@
+"""Write the bash script that runs a row's tests. Its logic is in the files under `bash/`."""
+
+import math
+import os
+import re
+import sys
+
+from donegate.errors import InputError
+from donegate.judge import protected
+from donegate.runners.base import Canary
+from donegate.swebench.diffs import applicable, changed_paths, resulting_paths
+from donegate.swebench.rows import Metadata, Row, as_mapping
+from donegate.work.changes import Changes, parents
+from donegate.work.folders import DEPENDENCY_NAMES
+
+GRACE = 120
+"""Seconds to allow the script beyond its time-out, which is for the tests."""
+
+_PARTS = ("baseline.sh", "put_back.sh", "canary.sh", "run.sh")
+_NO_CANARY = Canary((), "", "", "", required=False)
+# The sandbox's Python may be older than this one, and still have the last two.
+_STANDARD_MODULES = {*sys.stdlib_module_names, "distutils", "imp"}
+_OF_INTEREST = "|".join(
+    [protected.TESTS, protected.RUNNER_HOOKS, protected.MIXED, r"(setup\.py|entry_points\.txt|\.gitattributes)$"]
+)
+_MOST_LISTED = 1000
+
+
+def make_eval_script(
+    metadata: Metadata, workdir: str | os.PathLike[str], env_name: str = "testbed", timeout: float = 1800
+) -> str:
+    """A bash script that tests the work in `workdir` and prints a log for `parse_eval_output`.
+
+    It needs only git and the usual POSIX programs. `env_name` is the conda environment to use where there
+    is one; after `timeout` seconds the script stops the tests and closes the log.
+    """
+    return eval_script(metadata, workdir, env_name, timeout)
+
+
+def eval_script(
+    metadata: Metadata, workdir: str | os.PathLike[str], env_name: str, timeout: float, work: Changes | None = None
+) -> str:
+    """With `work`, the caller vouches that `workdir` is a throw-away copy of the baseline with only these changes."""
+    row = Row.from_metadata({"FAIL_TO_PASS": (), **as_mapping(metadata)})
+    if not isinstance(timeout, int | float) or not 0 < timeout < math.inf:
+        raise InputError(f"timeout: it must be a number of seconds above 0, not {timeout!r}")
+    if not isinstance(workdir, str | os.PathLike) or not os.fspath(workdir):
+        raise InputError(f"workdir: it must be the path of a folder, not {workdir!r}")
+    plan = row.goal.runner.plan(row.recipe.command, row.goal.fail_to_pass + row.goal.pass_to_pass)
+    canary = plan.canary or _NO_CANARY
+    builds = "install" in row.recipe.build
+    work = work if work and len(work.paths) <= _MOST_LISTED else None
+    settings: dict[str, str | list[str]] = {
+        "workdir": os.fspath(workdir),
+        "env_name": env_name or "",
+        "time_limit": str(math.ceil(timeout)),
+        "base_commit": row.base_commit,
+        "test_patch": applicable(row.test_patch),
+        "paths_of_the_fix": changed_paths(row.patch),
+        "build_runs_the_work": "yes" if builds else "",
+        "paths_of_the_test_patch": resulting_paths(row.test_patch),
+        "paths_of_the_work": "\n".join(["", *work.paths, ""]) if work else "",
+        "work_is_harmless": "yes" if work and not builds and _is_harmless(work, row) else "",
+        "tests_pattern": protected.TESTS,
+        "config_pattern": protected.RUNNER_CONFIG,
+        "hooks_pattern": protected.RUNNER_HOOKS,
+        "mixed_pattern": protected.MIXED,
+        "standard_modules": "|".join(sorted(_STANDARD_MODULES)),
+        "dependency_names": list(DEPENDENCY_NAMES),
+        "canary_paths": list(canary.paths),
+        "canary_beside": canary.beside,
+        "canary_stem": canary.stem,
+        "canary_source": canary.source,
+        "canary_need": "required" if canary.required else "optional",
+    }
+    return "\n".join(
+        [
+            "#!/bin/bash",
+            "{ set +aeuvx; } 2>/dev/null",
+            f"unset {' '.join(settings)}  # or those that the environment has too would be exported",
+            *(f"{name}={_literal(value)}" for name, value in settings.items()),
+            f"\nbuild() {{\n:\n{row.recipe.build}\n}}",
+            f"\nrun_tests() {{\n{plan.command}\n}}\n",
+            *map(_part, _PARTS),
+        ]
+    )
+
+
+def _is_harmless(work: Changes, row: Row) -> bool:
+    """Whether put_back.sh is sure to find nothing. A no costs only time."""
+    tested = {part for path in changed_paths(row.test_patch) for part in (path, *parents(path))}
+    for path, change in work.paths.items():
+        folder, slash, name = path.rpartition("/")
+        module = (folder + slash + name.partition(".")[0]).removesuffix("/__init__")
+        hidden = () if change.before else (f"{module}/", f"{module}.py")
+        if (
+            path in tested
+            or any(file and file.is_link for file in (change.before, change.after))
+            or any(re.search(_OF_INTEREST, one) for one in (path, *hidden))
+            or (hidden and module.removeprefix("bin/") in _STANDARD_MODULES)
+        ):
+            return False
+    return True
+
+
+def _literal(value: str | list[str]) -> str:
+    """A bash word or array in plain ASCII, which no locale, terminal or newline conversion can change."""
+    if isinstance(value, list):
+        return f"({' '.join(map(_literal, value))})"
+    data = value.encode(errors="surrogateescape")
+    escaped = re.sub(rb"[^\n -~]|['\\!]", lambda byte: b"\\%03o" % byte[0][0], data)
+    return f"$'{escaped.decode()}'"
+
+
+def _part(name: str) -> str:
+    with open(os.path.join(os.path.dirname(__file__), "bash", name), encoding="ascii") as file:
+        return file.read()

@@ -1,0 +1,1 @@
+"""An agent's work as plain data. Standard library only."""
