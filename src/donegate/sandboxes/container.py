@@ -28,7 +28,7 @@ from donegate.sandboxes.piped import Piped
 from donegate.sandboxes.protocol import Access, Baseline, Recipe, Sandbox
 from donegate.sandboxes.shell import ShellSandbox
 from donegate.text import shorten
-from donegate.work.changes import Changes
+from donegate.work.changes import Changes, digest
 
 # Process 1 of each container. It ends when its input does, so the container goes when donegate is killed.
 # On each line it kills all else, with built-ins alone: that works even when no process can be started.
@@ -63,7 +63,7 @@ class Containers:
                 async with replace(plain, profile="").container(setup_access(), files) as sandbox:
                     await setups.set_up(sandbox, recipe)
                     await self.call("commit", sandbox.name, built.image)
-        return built
+        return replace(built, image=await self._known_id(built.image) or built.image)  # a tag may be made anew
 
     async def has(self, recipe: Recipe) -> bool:
         return bool(await self._known_id(recipe.image or ""))
@@ -107,6 +107,10 @@ class _Baseline:
     image: str
     workdir: str
     profile: str
+
+    @property
+    def key(self) -> str:
+        return digest({}, self.backend.name, self.image, self.workdir, self.profile, self.backend.limits)
 
     @asynccontextmanager
     async def open(self, access: Access | None = None, changes: Changes | None = None) -> AsyncIterator[Sandbox]:

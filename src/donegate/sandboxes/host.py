@@ -56,6 +56,21 @@ class Programs:
         found = (shutil.which(name, path=self.env["PATH"]) for name in ("python3", "python", "node"))
         return [os.path.realpath(program) for program in found if program]
 
+    def state(self) -> list[object]:
+        """Changes when a program or a Python package is installed, upgraded or removed, as its folder's time does."""
+        places = [Path(folder) for folder in self.env["PATH"].split(os.pathsep)]
+        for root in (Path("/usr"), Path("/usr/local"), *self.folders):
+            with suppress(OSError):
+                places += sorted(root.glob("lib/python3*/*-packages"))
+        return [self.env, *map(stamp, places)]
+
+
+def stamp(path: Path) -> tuple[str, int]:
+    """Tells a folder from an earlier one at the same path."""
+    with suppress(OSError):
+        return str(path), path.stat().st_mtime_ns
+    return str(path), 0
+
 
 def setup_access() -> Access:
     """The network, with the user's mirrors, proxies and certificates."""

@@ -12,13 +12,13 @@ import anyio
 from donegate.sandboxes import cache, setups
 from donegate.sandboxes.compare import compare
 from donegate.sandboxes.copies import copy, lay
-from donegate.sandboxes.host import Programs, setup_access
+from donegate.sandboxes.host import Programs, setup_access, stamp
 from donegate.sandboxes.host_shell import LimitedShell
 from donegate.sandboxes.limits import Limits
 from donegate.sandboxes.protocol import Access, Baseline, Recipe, Sandbox
 from donegate.sandboxes.relocation import Relocation
 from donegate.sandboxes.scratch import scratch_folder, scratch_root
-from donegate.work.changes import Change, Changes, File
+from donegate.work.changes import Change, Changes, File, digest
 
 
 class Local:
@@ -37,7 +37,8 @@ class Local:
 
         entry = await setups.cached(self._entry(recipe), recipe, build)
         relocation = Relocation(**json.loads((entry / "relocation.json").read_text()))
-        return _Baseline(entry, self._programs, self._limits, relocation, recipe.profile)
+        key = digest({}, self.name, stamp(entry), self._limits, self._programs.state())
+        return _Baseline(entry, self._programs, self._limits, relocation, recipe.profile, key)
 
     async def has(self, recipe: Recipe) -> bool:
         return self._entry(recipe).path.exists()
@@ -53,6 +54,7 @@ class _Baseline:
     limits: Limits
     relocation: Relocation
     profile: str
+    key: str = ""
 
     @asynccontextmanager
     async def open(self, access: Access | None = None, changes: Changes | None = None) -> AsyncIterator[Sandbox]:

@@ -84,6 +84,11 @@ class Sandbox(Protocol):
 class Baseline(Protocol):
     """A workspace after its setup, out of any agent's reach."""
 
+    @property
+    def key(self) -> str:
+        """Names the content and the surroundings, in every process alike. What was found out about a baseline,
+        such as its tests' results, may be kept under it."""
+
     def open(
         self, access: Access | None = None, changes: Changes | None = None
     ) -> AbstractAsyncContextManager[Sandbox]:

@@ -7,6 +7,7 @@ import shutil
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import anyio
@@ -17,12 +18,12 @@ from donegate.sandboxes.bubblewrap.program import KERNEL_FILES, WrappedShell, ov
 from donegate.sandboxes.bubblewrap.view import View
 from donegate.sandboxes.compare import compare
 from donegate.sandboxes.copies import copy, lay
-from donegate.sandboxes.host import setup_access
+from donegate.sandboxes.host import setup_access, stamp
 from donegate.sandboxes.images import Image
 from donegate.sandboxes.limits import Limits
 from donegate.sandboxes.protocol import Access, Baseline, Recipe, Sandbox
 from donegate.sandboxes.scratch import remove, scratch_folder
-from donegate.work.changes import Changes
+from donegate.work.changes import Changes, digest
 
 # Root, with its usual rights over files. It is the only user, so tar and apt must not try to be another.
 _ROOT = "--uid 0 --gid 0 --cap-add CAP_DAC_OVERRIDE --cap-add CAP_FOWNER --cap-add CAP_CHOWN"
@@ -63,6 +64,11 @@ class _Baseline:
     workdir: str
     profile: str
     setup: Path | None = None
+
+    @cached_property
+    def key(self) -> str:
+        setup = self.setup and stamp(self.setup)
+        return digest({}, "bubblewrap", self.image.id, self.workdir, self.profile, setup, self.limits)
 
     @property
     def workspace(self) -> Path:

@@ -13,11 +13,11 @@ from donegate.sandboxes.bubblewrap.program import KERNEL_FILES, WrappedShell, ha
 from donegate.sandboxes.bubblewrap.view import View
 from donegate.sandboxes.compare import compare
 from donegate.sandboxes.copies import copy, copy_if_small, lay
-from donegate.sandboxes.host import setup_access
+from donegate.sandboxes.host import setup_access, stamp
 from donegate.sandboxes.limits import Limits
 from donegate.sandboxes.protocol import Access, Baseline, Recipe, Sandbox
 from donegate.sandboxes.scratch import scratch_folder
-from donegate.work.changes import Changes
+from donegate.work.changes import Changes, digest
 
 # The same paths in the setup and in every trial, so whatever records them stays right.
 _PLACES = {"workspace": "/workspace", "home": "/home/agent"}
@@ -33,7 +33,9 @@ async def prepare(recipe: Recipe, view: View, limits: Limits) -> Baseline:
             await setups.set_up(sandbox, recipe)
 
     entry = await setups.cached(entry_of(recipe, view), recipe, build)
-    return _Baseline(view, limits, entry, recipe.profile, not os.environ.get("DONEGATE_NO_OVERLAY") and has_overlays())
+    use_overlay = not os.environ.get("DONEGATE_NO_OVERLAY") and has_overlays()
+    key = digest({}, "bubblewrap", stamp(entry), limits, view.programs.state())
+    return _Baseline(view, limits, entry, recipe.profile, use_overlay, key)
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class _Baseline:
     entry: Path
     profile: str
     overlay: bool
+    key: str = ""
 
     @asynccontextmanager
     async def open(self, access: Access | None = None, changes: Changes | None = None) -> AsyncIterator[Sandbox]:
