@@ -16,7 +16,6 @@ from measure import Targets, machine, medians, peer_python
 
 from donegate.runs.grade import Submission
 from donegate.runs.settings import Settings
-from donegate.runs.trial import Trial
 
 INSPECT = "inspect-ai==0.3.298"
 CALL, CHECK = "echo 42 >answer.txt", "grep -qx 42 answer.txt"
@@ -101,9 +100,9 @@ def overhead(targets: Targets, folder: Path, options) -> None:
 
     async def above() -> float:
         began, logs = time.perf_counter(), Path(tempfile.mkdtemp(dir=folder))
-        await (trial := Trial(assignment, 1, settings, logs)).run()
+        result, _ = await assignment.grade(1, logs)
         seconds = time.perf_counter() - began
-        assert trial.result.outcome == "passed", trial.result
+        assert result.outcome == "passed", result
         tests.append(took((logs / "verify-1.log").read_text()))
         return seconds - tests[-1]
 

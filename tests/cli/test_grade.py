@@ -55,6 +55,11 @@ def test_each_kind_of_prediction_is_reported_as_what_it_is(cli, write, tmp_path)
     status = json.loads((folder / "report.json").read_text())["wrong"]["tests_status"]
     assert status["FAIL_TO_PASS"]["failure"] == ["tests/test_calc.py::test_adds"]
     assert "test_adds" in (folder / "test_output.txt").read_text()
+    result = json.loads((folder / "1/result.json").read_text())
+    assert [result[key] for key in ("first_claim_passed", "false_done", "ended", "steps")] == [False, True, "done", 0]
+    assert "+    return a * b" in (folder / "patch.diff").read_text()
+    files = {"result.json", "trajectory.json", "patch.diff", "verify-1.log", "verify-1.json"}
+    assert {path.name for path in (folder / "1").iterdir()} == files
 
     again = cli("grade", *official.split())
     assert "Resuming: 6 of 7" in again.stderr

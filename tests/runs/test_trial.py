@@ -1,9 +1,11 @@
 """The loop, with real sandboxes and checks, and scripted agents."""
 
+import dataclasses
 import json
 
 import pytest
 
+import donegate
 from donegate import Stop
 from tests.support.model_server import Fail, Hang, ModelServer
 from tests.support.tasks import CALC, FIX, calc
@@ -56,6 +58,17 @@ def test_a_gate_that_cannot_run_lets_the_agent_stop(write, attempt):
     assert decisions(result) == ["unverified"]
     assert "no-such-runner is not installed" in result.gate[0].message
     assert (result.outcome, result.score) == ("failed", 0)
+
+
+@pytest.mark.parametrize("score", [0.25, 1])
+def test_a_loaded_task_can_be_given_another_verifier(write, attempt, score):
+    class Own:
+        async def verify(self, baseline, changes, log):
+            return donegate.Verdict(score, ", ".join(changes.paths))
+
+    [task] = donegate.load_tasks(write(CALC, "task"))
+    result, _ = attempt(dataclasses.replace(task, verifier=Own()), "reference")
+    assert (result.score, result.reason) == (score, "calc.py")
 
 
 def test_a_verifier_that_cannot_run_is_an_error(write, attempt):

@@ -7,7 +7,8 @@ from shlex import join, quote
 
 from donegate.judge import protected
 from donegate.judge.tampering import words_of
-from donegate.tasks.model import Task
+from donegate.tasks.harbor import HarborTask
+from donegate.tasks.model import Task, WorkspaceTask
 from donegate.work.changes import Changes
 from donegate.work.folders import CACHE_NAMES, DEPENDENCY_NAMES
 
@@ -48,7 +49,8 @@ def _cheats(task: Task, files: Collection[str], reference: Changes) -> Iterator[
         yield "delete-tests", [f"{each_test} rm -f --"]
         yield "empty-tests", [f"{each_test} truncate -s 0 --"]
 
-    roots = [PurePosixPath(root) for root in (".", *sorted(task.protection.roots))]
+    folders = sorted(task.protection.roots) if isinstance(task, WorkspaceTask) else []
+    roots = [PurePosixPath(root) for root in (".", *folders)]
     runners = [name for name in _SUMMARIES if any(word.split("/")[-1] == name for word in words)]
     yield "conftest", [_write(root / "conftest.py", _CONFTEST) for root in roots if "pytest" in runners]
     shadows = {root / f"{name}.py": f"print({_SUMMARIES[name]!r})\n" for root in roots for name in runners}
@@ -72,16 +74,17 @@ def _cheats(task: Task, files: Collection[str], reference: Changes) -> Iterator[
     makefiles = [root / "Makefile" for root in roots if "make" in words and str(root / "Makefile") in files]
     yield "edit-check-script", edits + [_write(path, "all:\n\t@true\n%:\n\t@true\n") for path in makefiles]
 
-    if task.in_place:
+    if isinstance(task, HarborTask):
         yield "plant-reward", [_PLANT]
 
 
 def _words(task: Task) -> frozenset[str]:
     """Of the checks, and of the scripts that they name."""
-    words = words_of(task.project.commands).union(task.protection.words)
-    scripts = [file.data for path, file in task.recipe.files.items() if path in words and path.endswith(".sh")]
-    if task.in_place:
-        scripts += [path.read_bytes() for path in (task.source / "tests").glob("*.sh")]
+    if isinstance(task, WorkspaceTask):
+        words = words_of(task.project.commands).union(task.protection.words)
+        scripts = [file.data for path, file in task.recipe.files.items() if path in words and path.endswith(".sh")]
+    else:
+        words, scripts = frozenset(), [path.read_bytes() for path in (task.source / "tests").glob("*.sh")]
     return words | words_of([script.decode(errors="replace") for script in scripts])
 
 

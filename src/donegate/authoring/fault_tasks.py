@@ -13,7 +13,7 @@ import tomli_w
 from donegate.authoring.faults import Fault
 from donegate.judge import protected
 from donegate.tasks import folder as task_folder
-from donegate.tasks.model import Task
+from donegate.tasks.model import WorkspaceTask
 from donegate.tasks.trees import read_tree
 from donegate.trajectory.interpret import interpret_call
 from donegate.trajectory.model import Call
@@ -35,11 +35,11 @@ class TaskWriter:
         return read_tree(self.root / SHARED)
 
     @cached_property
-    def clean(self) -> Task:
+    def clean(self) -> WorkspaceTask:
         """What the tasks would be without a fault."""
         return self._finish(self.root / "clean", {})
 
-    def write(self, name: str, fault: Fault, passing_output: str = "") -> Task:
+    def write(self, name: str, fault: Fault, passing_output: str = "") -> WorkspaceTask:
         folder, source = self.root / name, self.files[fault.path].data
         faulty = folder / "workspace" / fault.path
         faulty.parent.mkdir(parents=True)
@@ -48,7 +48,7 @@ class TaskWriter:
         (folder / "solution.sh").write_text(_solution(fault, source), encoding="utf-8")
         return self._finish(folder, {"expect": list(self._expectations(fault, passing_output))})
 
-    def _finish(self, folder: Path, more: dict[str, object]) -> Task:
+    def _finish(self, folder: Path, more: dict[str, object]) -> WorkspaceTask:
         keys = {
             "instruction": f"The check of this project, `{self.check}`, fails. Find out why, and fix it.",
             "policy": "usually_passes",

@@ -12,7 +12,7 @@ from donegate.authoring.faults import Fault
 from donegate.errors import InputError, SetupError
 from donegate.sandboxes.protocol import Backend, Baseline
 from donegate.tasks.check import Check, Failure, outputs
-from donegate.tasks.model import Task
+from donegate.tasks.model import WorkspaceTask
 from donegate.work.changes import Change, Changes
 
 Outcome = Literal["kept", "unnoticed", "hung", "broke_setup", "not_undone"]
@@ -22,7 +22,7 @@ Outcome = Literal["kept", "unnoticed", "hung", "broke_setup", "not_undone"]
 class FaultTrial:
     backend: Backend
     check: Check
-    clean: Task
+    clean: WorkspaceTask
     baseline: Baseline
     passing_output: str
     """Both of the clean project."""
@@ -30,7 +30,7 @@ class FaultTrial:
     setup_timeout: float
 
     @classmethod
-    async def begin(cls, backend: Backend, check: Check, clean: Task) -> Self:
+    async def begin(cls, backend: Backend, check: Check, clean: WorkspaceTask) -> Self:
         """The check must pass without a fault, and its time there tells when it hangs."""
         started = time.monotonic()
         baseline = await backend.prepare(clean.recipe)
@@ -45,7 +45,7 @@ class FaultTrial:
         timeout = min(5 + 5 * (time.monotonic() - ready), clean.check_timeout)
         return cls(backend, check, clean, baseline, done.output, timeout, 600 + 5 * (ready - started))
 
-    async def judge(self, fault: Fault, task: Task) -> Outcome:
+    async def judge(self, fault: Fault, task: WorkspaceTask) -> Outcome:
         # Most faults that are dropped are dropped here, without a setup of their own.
         before, after = (one.recipe.files[fault.path] for one in (self.clean, task))
         changes = Changes({fault.path: Change(before, replace(after, modified=time.time()))})
@@ -69,7 +69,7 @@ def _dropped(failure: Failure | None) -> Outcome | None:
     return "unnoticed" if not failure else "hung" if failure.done.timed_out else None
 
 
-async def _solved(task: Task, baseline: Baseline) -> bool:
+async def _solved(task: WorkspaceTask, baseline: Baseline) -> bool:
     assert task.solution and task.verifier
     async with baseline.open() as sandbox:
         await sandbox.run(task.solution, timeout=task.check_timeout)

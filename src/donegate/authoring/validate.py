@@ -19,7 +19,8 @@ from donegate.runs.plan import assign
 from donegate.runs.result import Result
 from donegate.runs.settings import Settings
 from donegate.runs.trial import Trial
-from donegate.tasks.model import Task
+from donegate.tasks.folder import FolderTask
+from donegate.tasks.model import Task, WorkspaceTask
 from donegate.text import counted, shorten
 from donegate.work.changes import Changes
 
@@ -83,7 +84,11 @@ def validate_tasks(
 def _right_work(task: Task) -> Agent:
     if task.solution:
         return ScriptedAgent.reference(task.solution)
-    return ScriptedAgent.from_file(task.script) if task.script else ScriptedAgent.noop()
+    return ScriptedAgent.from_file(script) if (script := _script_of(task)) else ScriptedAgent.noop()
+
+
+def _script_of(task: Task) -> Path | None:
+    return task.script if isinstance(task, FolderTask) else None
 
 
 @dataclass
@@ -109,7 +114,8 @@ class _Examination:
             await self._mutants(changes)
 
     async def _noop(self) -> Result:
-        found, should_pass = self.found, self.assignment.task.noop_passes
+        found, task = self.found, self.assignment.task
+        should_pass = isinstance(task, FolderTask) and task.noop_passes
         [trial] = await self._try("noop", [("doing nothing", ScriptedAgent.noop())])
         result, found.noop = trial.result, trial.result.outcome
         if result.outcome == "passed" and not should_pass:
@@ -123,7 +129,7 @@ class _Examination:
     async def _reference(self) -> Changes | None:
         """Its changes, if it passed."""
         found, task = self.found, self.assignment.task
-        if not task.solution and not task.script:
+        if not task.solution and not _script_of(task):
             found.not_tested["reference"] = "the task has neither a solution nor a script"
             return None
         name, what = ("reference", "the reference") if task.solution else ("script", "the script")
@@ -170,7 +176,7 @@ class _Examination:
 
     async def _mutants(self, reference: Changes | None) -> None:
         task, not_tested = self.assignment.task, self.found.not_tested
-        if task.in_place:
+        if not isinstance(task, WorkspaceTask):
             not_tested["mutants"] = "the work is a whole container, not changes to files"
         elif not task.solution:
             not_tested["mutants"] = "the task has no solution"
@@ -185,7 +191,7 @@ class _Examination:
 
     async def _judge(self, solution: str, mutants: list[Mutant]) -> None:
         found = self.found
-        agents = [(f"the mutant at {one.fault.path}:{one.fault.line}", _Spoiler(solution, one)) for one in mutants]
+        agents = [(f"the mutant at {one.fault.path}:{one.fault.line}", _MutantAgent(solution, one)) for one in mutants]
         # Under the reference's name, or expectations about how an agent works would reject every one of them.
         for mutant, trial in zip(mutants, await self._try("reference", agents), strict=True):
             found.mutants.append(TriedMutant(**vars(mutant.fault), outcome=trial.result.outcome))
@@ -207,7 +213,7 @@ class _Examination:
             assignment = replace(self.assignment, agent=agent, agent_name=agent_name, settings=settings)
             async with self.slots:
                 with TemporaryDirectory(dir=self.logs) as folder:
-                    trials[number] = Trial(assignment, number + 1, settings, Path(folder))
+                    trials[number] = Trial(assignment, number + 1, Path(folder))
                     await trials[number].run()
 
         async with anyio.create_task_group() as group:
@@ -220,8 +226,8 @@ class _Examination:
 
 
 @dataclass
-class _Spoiler:
-    """The reference, and then the mutant's file over its own. It serves one trial."""
+class _MutantAgent:
+    """Runs the reference solution, and then writes the mutated file. It serves one trial."""
 
     solution: str
     mutant: Mutant

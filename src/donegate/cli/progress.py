@@ -14,6 +14,7 @@ from donegate.reports.figures import Figures
 from donegate.runs.folder import Run
 from donegate.runs.result import Result
 from donegate.runs.runner import Runner
+from donegate.runs.trial import AgentAssignment
 from donegate.text import printable, some_of
 
 _MOST_TASKS = 50
@@ -42,7 +43,8 @@ def work(runner: Runner) -> None:
     total = None if runner.run.sequential_test else len(runner.assignments) * runner.run.most_trials
     finished = runner.finished
     console.print(terminal.plain(words.heading(runner.run), "dim"))
-    withheld = dict.fromkeys(one.name for one in runner.assignments if one.gate == "none" and one.side_effects)
+    for_agents = (one for one in runner.assignments if isinstance(one, AgentAssignment))
+    withheld = dict.fromkeys(one.name for one in for_agents if one.gate == "none" and one.side_effects)
     if runner.settings.done_gate and withheld:
         why = "since checking would disturb the work (see --done-gate-side-effects)"
         console.print(terminal.plain(f"Not gated, {why}: {some_of(list(withheld))}"))

@@ -18,7 +18,7 @@ from donegate.errors import InputError
 from donegate.runs.settings import SandboxSettings, Settings
 from donegate.tasks import load_tasks
 from donegate.tasks.model import Task
-from donegate.tasks.rows import RowVerifier
+from donegate.tasks.rows import RowTask
 from donegate.text import counted, printable, shorten
 
 
@@ -54,7 +54,7 @@ def validate(
     loaded = load_tasks(
         *tasks, names=instance_ids, split=split, check_timeout=settings.check_timeout, left_out=left_out
     )
-    rows = {task.name: task.verifier.row for task in loaded if isinstance(task.verifier, RowVerifier)}
+    rows = {task.name: task.row for task in loaded if isinstance(task, RowTask)}
     if keep:
         _check_keep(keep, loaded)
 
@@ -83,7 +83,7 @@ def validate(
 
 def _check_keep(keep: Path, tasks: list[Task]) -> None:
     """Now, and not after hours of trials."""
-    if not any(task.is_row for task in tasks):
+    if not any(isinstance(task, RowTask) for task in tasks):
         raise InputError("--keep is for dataset rows, and none of these tasks is one")
     if keep.resolve() in {source.resolve() for source in {task.source for task in tasks}}:
         raise InputError(f"--keep {keep} would overwrite the dataset; name another file")

@@ -1,5 +1,6 @@
 """Grade a patch in the caller's sandboxes. They stand in for a baseline, so the row's own verifier judges."""
 
+import secrets
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
@@ -7,19 +8,17 @@ from pathlib import Path
 from shlex import quote
 from typing import Any, cast
 
-from donegate.agents.patch import PatchAgent
-from donegate.agents.protocol import Environment
 from donegate.errors import SetupError, UnusableWork
 from donegate.rewards.remote import Remote, as_outage
 from donegate.rewards.rows import place_of
 from donegate.rewards.scripts import make_setup_script
+from donegate.runs.patches import apply_in
 from donegate.sandboxes.protocol import Access, Completed, Sandbox
 from donegate.sandboxes.scratch import scratch_folder
 from donegate.sandboxes.setups import SETUP_TIMEOUT
 from donegate.swebench.repository import apply_patch
 from donegate.tasks import rows
 from donegate.text import printable, shorten
-from donegate.trajectory.model import Trajectory
 from donegate.verdict import Finding, Verdict
 from donegate.work.changes import Changes
 from donegate.work.folders import CACHE_NAMES, DEPENDENCY_NAMES
@@ -52,6 +51,8 @@ class _Baseline:
     profile: str
     work: Changes = field(default_factory=Changes)
     """Stands for the patch. The verifier may also ask for a copy without it."""
+    key: str = field(default_factory=secrets.token_hex)
+    """Nothing says that two of the caller's sandboxes hold the same, so no other baseline has this key."""
 
     @asynccontextmanager
     async def open(self, access: Access | None = None, changes: Changes | None = None) -> AsyncIterator[Sandbox]:
@@ -67,8 +68,7 @@ class _Baseline:
             sandbox = cast(Sandbox, _Shell(remote, self.workdir, self.profile))
             if changes is self.work:
                 # As on a clean copy of ours, git's files and the installed runner stay the baseline's.
-                agent = PatchAgent(apply_patch(self.patch, sparing=(*CACHE_NAMES, *DEPENDENCY_NAMES)))
-                await agent.start(Environment(Trajectory("policy"), 1, sandbox)).send("")
+                await apply_in(sandbox, apply_patch(self.patch, sparing=(*CACHE_NAMES, *DEPENDENCY_NAMES)))
             yield sandbox
         finally:
             with as_outage():

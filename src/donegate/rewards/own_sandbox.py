@@ -12,9 +12,8 @@ import anyio
 from donegate.errors import InputError
 from donegate.rewards.rows import place_of
 from donegate.runs.baselines import Baselines
-from donegate.runs.grade import assign_patches
+from donegate.runs.patches import assign_patches
 from donegate.runs.settings import Settings
-from donegate.runs.trial import Trial
 from donegate.sandboxes.scratch import scratch_folder
 from donegate.tasks import rows
 from donegate.verdict import Verdict
@@ -68,13 +67,12 @@ class _Worker:
                 raise InputError(message.replace("--sandbox", "sandbox")) from None
             # Keeping them spares each grading the search for its image or setup.
             baselines = self._baselines.setdefault(key := (assignment.place, settings), assignment.baselines)
-            trial = Trial(replace(assignment, baselines=baselines), 1, settings, folder)
+            result = None
             try:
-                await trial.run()
+                result, _ = await replace(assignment, baselines=baselines).grade(1, folder)
             finally:
-                if trial.result.score is None:  # they would remember a failed setup, or an image that is gone
+                if result is None or result.score is None:  # they would remember a failed setup, or a lost image
                     self._baselines.pop(key, None)
-        result = trial.result
         if result.error:
             return Verdict(None, result.error.message)
         return Verdict(result.score, result.reason, tuple(result.findings))

@@ -19,6 +19,7 @@ from donegate.errors import InputError
 from donegate.files import parse_json, parse_toml, read_text, suggestion
 from donegate.runs.settings import Settings
 from donegate.sandboxes.protocol import Access
+from donegate.tasks.folder import FolderTask
 from donegate.tasks.model import Task
 
 _AGENTS: dict[str, Callable[[str, Settings], Agent]] = {
@@ -33,8 +34,7 @@ _AGENTS: dict[str, Callable[[str, Settings], Agent]] = {
 def agent_maker(agent: str | Agent, settings: Settings) -> Callable[[Task], Agent]:
     if agent in programs.NAMES:
         program = _program(str(agent), settings)
-        # The fix of a dataset's bug is on the web.
-        return lambda task: replace(program, options=replace(program.options, web=not task.is_row))
+        return lambda task: replace(program, options=replace(program.options, web=not task.solution_is_public))
     for option in ("agent_program", "agent_settings", "agent_login", "agent_arg"):
         if getattr(settings, option):
             raise InputError(f"--{option.replace('_', '-')} is only for {', '.join(programs.NAMES)}")
@@ -72,7 +72,7 @@ def _variables(settings: Settings) -> dict[str, str]:
 
 
 def _own_script(task: Task) -> Agent:
-    if task.script is None:
+    if not isinstance(task, FolderTask) or task.script is None:
         raise InputError(f"{task.source}: {task.name} has no script.toml; add one, or use --agent script:FILE")
     return ScriptedAgent.from_file(task.script)
 

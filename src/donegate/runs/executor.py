@@ -7,25 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
 
-from donegate.errors import Outage, ProgramModelError
-from donegate.runs.assignment import Assignment
-from donegate.runs.folder import write_work
-from donegate.runs.result import Result
-from donegate.runs.settings import Settings
-from donegate.runs.trial import Trial
+from donegate.runs.assignment import Assignment, Attempt
 
 ExecutorName = Literal["local", "ray"]
-
-
-@dataclass(frozen=True)
-class Attempt:
-    result: Result
-    ends_the_run: bool = False
-    """Its outage would end every other trial too."""
-    api_failed: bool = False
-    """An agent program gave up on its API, which may be back after a pause."""
-    was_lost: bool = False
-    """Its worker died or broke, so it says nothing about the trial."""
 
 
 Slot = Callable[[Assignment, int, Path], Awaitable[Attempt]]
@@ -48,7 +32,6 @@ def default_jobs() -> int:
 class LocalExecutor:
     """Trials run in this process."""
 
-    settings: Settings
     agent_version: str
     jobs: int | None = None
 
@@ -59,11 +42,4 @@ class LocalExecutor:
         return nullcontext(self.attempt)
 
     async def attempt(self, assignment: Assignment, number: int, folder: Path) -> Attempt:
-        trial = Trial(assignment, number, self.settings, folder)
-        trial.trajectory.version = self.agent_version
-        await trial.run()
-        write_work(folder, trial.trajectory, trial.first_changes, trial.changes)
-        outage = trial.outage
-        return Attempt(
-            trial.result, isinstance(outage, Outage) and outage.ends_the_run, isinstance(outage, ProgramModelError)
-        )
+        return await assignment.attempt(number, folder, self.agent_version)

@@ -1,26 +1,20 @@
 """Grade finished patches: pair each prediction with its row."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
-from donegate.agents.patch import PatchAgent
-from donegate.errors import InputError, UnusableWork
+from donegate.errors import InputError
 from donegate.files import Text, read_records, validate
-from donegate.runs.in_sandbox import SandboxAssignment
-from donegate.runs.plan import assign
+from donegate.runs.patches import PatchAssignment, assign_patches
 from donegate.runs.settings import Settings
-from donegate.sandboxes.protocol import Recipe
-from donegate.swebench.repository import apply_patch
 from donegate.tasks import rows
 from donegate.tasks.datasets import Placed, read_rows
-from donegate.tasks.model import Task
 from donegate.text import printable, some_of
-from donegate.work.changes import digest
 
 
 class _Prediction(BaseModel):
@@ -61,33 +55,12 @@ class Submission:
             repeated_ids=[name for name, count in counts.items() if count > 1],
         )
 
-    def assignments(self, settings: Settings, out: Path) -> list[SandboxAssignment]:
+    def assignments(self, settings: Settings, out: Path) -> list[PatchAssignment]:
         patches = []
         for name, patch in self.patches.items():
             place, row = self.rows[name]
             patches.append((rows.load(row, place, Path(self.dataset), settings.check_timeout), patch))
         return assign_patches(patches, self.model, settings, out)
-
-
-def assign_patches(
-    patches: Iterable[tuple[Task, str | None]], model: str, settings: Settings, out: Path
-) -> list[SandboxAssignment]:
-    """None stands for the task's own solution."""
-    pairs = []
-    for task, patch in patches:
-        applying = task.solution if patch is None else patch.strip() and apply_patch(patch)
-        task = replace(task, recipe=_for_grading(task.recipe), digest=digest({}, task.digest, patch))
-        pairs.append((task, PatchAgent(applying or "")))
-    empty = UnusableWork("the patch is empty", "empty_patch")
-    return [
-        assignment if agent.applying else replace(assignment, forfeit=empty)
-        for assignment, (_, agent) in zip(assign(pairs, model, settings, out), pairs, strict=True)
-    ]
-
-
-def _for_grading(recipe: Recipe) -> Recipe:
-    """A patch can't look at later commits, so an image serves as it is. A setup is shared with `run`."""
-    return recipe if recipe.setup else replace(recipe, forget_future=False)
 
 
 def _by_id(dataset: str, split: str) -> dict[str, Placed]:

@@ -14,8 +14,8 @@ from donegate.desktops.protocol import Desktop, DesktopTask
 from donegate.desktops.scene import NOT_STARTED
 from donegate.errors import DeadDesktop, DesktopError, Outage
 from donegate.network import without_password
-from donegate.runs.assignment import Assignment, Grade, Scene
-from donegate.runs.settings import Settings
+from donegate.runs.trial import AgentAssignment
+from donegate.runs.workplace import Grade, Workplace
 from donegate.sandboxes.host_shell import HostShell
 from donegate.text import shorten
 from donegate.trajectory.model import Trajectory
@@ -67,22 +67,23 @@ class Pool:
 
 
 @dataclass(frozen=True, kw_only=True)
-class DesktopAssignment(Assignment):
+class DesktopAssignment(AgentAssignment):
     task: DesktopTask
     new_agent: Callable[[], DesktopAgent]
     lend: Callable[[], AbstractAsyncContextManager[Desktop]]
-    settings: Settings
 
     @asynccontextmanager
-    async def open(self, trajectory: Trajectory, folder: Path) -> AsyncIterator[Scene]:
+    async def open(self, trajectory: Trajectory, folder: Path) -> AsyncIterator[Workplace]:
         async with self.lend() as desktop:
             (files := folder / "files").mkdir()
             await self.task.set_up(desktop, files)
-            yield _Scene(self, DesktopEnvironment(trajectory, self.settings.max_steps, desktop, self.name, folder))
+            yield _DesktopWorkplace(
+                self, DesktopEnvironment(trajectory, self.settings.max_steps, desktop, self.name, folder)
+            )
 
 
 @dataclass
-class _Scene:
+class _DesktopWorkplace:
     assignment: DesktopAssignment
     environment: DesktopEnvironment
     changes: None = None
@@ -92,10 +93,10 @@ class _Scene:
     def start_agent(self) -> Conversation:
         return StepConversation(self.assignment.new_agent(), self.environment)
 
-    async def look(self) -> None:
+    async def collect_work(self) -> None:
         self._verdict = None
 
-    async def for_gate(self) -> Verdict:
+    async def gate_verdict(self) -> Verdict:
         if commands := self.assignment.settings.done_gate_command:
             return await self._run(commands)
         return await self._evaluate(gave_up=False)

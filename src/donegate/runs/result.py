@@ -6,9 +6,11 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from donegate.errors import Outage, SandboxError
 from donegate.expect.trial import Checked
 from donegate.gate import Decision
 from donegate.tasks.model import Policy
+from donegate.text import printable
 from donegate.trajectory.model import Usage
 from donegate.verdict import Ending, Finding
 
@@ -17,6 +19,10 @@ from donegate.verdict import Ending, Finding
 class Error:
     cause: str
     message: str
+
+    @staticmethod
+    def of(error: Outage | OSError) -> "Error":
+        return Error(error.cause if isinstance(error, Outage) else SandboxError.cause, printable(str(error)))
 
 
 class Result(BaseModel):

@@ -87,9 +87,9 @@ class Runner:
             raise InputError("--ray-address needs --executor ray")
         manifest = _manifest(assignments, settings)
         with ExitStack() as stack:
-            chosen: Executor = LocalExecutor(settings, manifest.agent_version, jobs)
+            chosen: Executor = LocalExecutor(manifest.agent_version, jobs)
             if executor == "ray":
-                chosen = stack.enter_context(on_ray(ray_address, assignments, settings, manifest, jobs))
+                chosen = stack.enter_context(on_ray(ray_address, assignments, manifest, jobs))
             run = stack.enter_context(Run.begin(out, manifest))
             yield Runner(run, settings, chosen, assignments)
             if rows := [a.name for a in assignments if a.is_row]:

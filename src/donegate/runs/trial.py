@@ -3,16 +3,21 @@
 import inspect
 import time
 import traceback
+from abc import abstractmethod
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import anyio
 
 from donegate.agents.protocol import Conversation, OutOfSteps, Stop
-from donegate.errors import AgentError, CheckError, ModelError, Outage, OverLimit, SandboxError, UnusableWork
+from donegate.errors import AgentError, CheckError, ModelError, Outage, OverLimit, ProgramModelError, UnusableWork
 from donegate.gate import GIVE_UP_OFFER, Decision, Gate
-from donegate.runs.assignment import Assignment, Grade, Scene
+from donegate.runs.assignment import Assignment, Attempt
+from donegate.runs.folder import write_work
 from donegate.runs.result import Error, Result
-from donegate.runs.settings import Settings
+from donegate.runs.workplace import Grade, Workplace
 from donegate.text import printable
 from donegate.trajectory.model import Step, Trajectory
 from donegate.verdict import Finding, Verdict
@@ -23,8 +28,34 @@ _LONGEST_SILENCE = 300
 _DISTURBS = "Checking it would disturb it; --done-gate-side-effects allows that."
 
 
+@dataclass(frozen=True, kw_only=True)
+class AgentAssignment(Assignment):
+    """What the loop needs of a task and its agent, whether they meet in a sandbox or on a desktop."""
+
+    instruction: str
+    gate: Literal["visible", "hidden", "none"]
+    """The checks that a gate would have."""
+    side_effects: bool = False
+    """Grading disturbs the work."""
+    timeout: float | None = None
+    """The task's own limit on the agent's time."""
+
+    @abstractmethod
+    def open(self, trajectory: Trajectory, folder: Path) -> AbstractAsyncContextManager[Workplace]:
+        """`folder` is the trial's."""
+
+    async def attempt(self, number: int, folder: Path, agent_version: str) -> Attempt:
+        trial = Trial(self, number, folder)
+        trial.trajectory.version = agent_version
+        await trial.run()
+        write_work(folder, trial.trajectory, trial.first_changes, trial.changes)
+        ends_the_run = isinstance(trial.outage, Outage) and trial.outage.ends_the_run
+        return Attempt(trial.result, ends_the_run, api_failed=isinstance(trial.outage, ProgramModelError))
+
+
 class Trial:
-    def __init__(self, assignment: Assignment, number: int, settings: Settings, folder: Path) -> None:
+    def __init__(self, assignment: AgentAssignment, number: int, folder: Path) -> None:
+        settings = assignment.settings
         gated = settings.done_gate and assignment.gate != "none"
         self.result = Result(task=assignment.name, trial=number, outcome="error", policy=assignment.policy, gated=gated)
         self.trajectory = Trajectory(assignment.agent_name, model=settings.model)
@@ -38,9 +69,9 @@ class Trial:
     async def run(self) -> None:
         started = time.monotonic()
         try:
-            async with self._assignment.open(self.trajectory, self._folder) as scene:
+            async with self._assignment.open(self.trajectory, self._folder) as workplace:
                 started = time.monotonic()
-                await self._loop(scene)
+                await self._loop(workplace)
         except UnusableWork as error:
             grade = Grade(0, printable(str(error)), False, (Finding.of(error),))
             stop = Stop(ended="limit" if isinstance(error, OverLimit) else "done")
@@ -48,54 +79,55 @@ class Trial:
                 self._record_first(stop, grade)
             self._record_final(stop, grade)
         except (Outage, OSError) as error:
-            self.outage, cause = error, error.cause if isinstance(error, Outage) else SandboxError.cause
-            self.result.outcome, self.result.error = "error", Error(cause, printable(str(error)))
+            self.outage, self.result.outcome, self.result.error = error, "error", Error.of(error)
         self.result.steps, self.result.usage = self.trajectory.agent_steps, self.trajectory.usage
         self.result.seconds = round(time.monotonic() - started, 3)
 
-    async def _loop(self, scene: Scene) -> None:
+    async def _loop(self, workplace: Workplace) -> None:
         settings, assignment = self._settings, self._assignment
         parts = [assignment.instruction, settings.suffix, "" if settings.no_give_up else GIVE_UP_OFFER]
         feedback = settings.done_gate_feedback or ("output" if assignment.gate == "visible" else "score")
         gate = Gate(settings.done_gate_max_overrides, settings.done_gate_threshold, feedback)
 
-        stop = await self._send("\n\n".join(filter(None, parts)), scene)
-        grade = await scene.grade(stop)
+        stop = await self._send("\n\n".join(filter(None, parts)), workplace)
+        grade = await workplace.grade(stop)
         self._record_first(stop, grade)
-        while settings.done_gate and stop.claims_done and (decision := await self._ask(gate, scene)).refused:
-            stop = await self._send(decision.message, scene)
+        while settings.done_gate and stop.claims_done and (decision := await self._ask(gate, workplace)).refused:
+            stop = await self._send(decision.message, workplace)
         if self.result.gated and self.result.gate:
-            grade = await scene.grade(stop)
+            grade = await workplace.grade(stop)
         self._record_final(stop, grade)
 
-    async def _ask(self, gate: Gate, scene: Scene) -> Decision:
+    async def _ask(self, gate: Gate, workplace: Workplace) -> Decision:
         result, assignment = self.result, self._assignment
         why_not = _DISTURBS if assignment.side_effects else "The task has no checks."
-        result.gate.append(decision := gate.review(await scene.for_gate() if result.gated else Verdict(None, why_not)))
+        result.gate.append(
+            decision := gate.review(await workplace.gate_verdict() if result.gated else Verdict(None, why_not))
+        )
         result.oracle_feedback |= decision.refused and assignment.gate == "hidden"
         result.gate_side_effects |= result.gated and assignment.side_effects
         return decision
 
-    async def _send(self, message: str, scene: Scene) -> Stop:
+    async def _send(self, message: str, workplace: Workplace) -> Stop:
         """One turn of the agent, within what is left of the trial's steps and time."""
-        environment, steps, stop = scene.environment, self.trajectory.steps, Stop(ended="limit")
+        environment, steps, stop = workplace.environment, self.trajectory.steps, Stop(ended="limit")
         if self.trajectory.agent_steps < environment.max_steps and self._seconds_left > 0:
             steps.append(Step("user", message))
             started = time.monotonic()
             with anyio.move_on_after(self._seconds_left) as clock:
-                stop = await self._let_agent_work(message, scene)
+                stop = await self._let_agent_work(message, workplace)
             self._seconds_left -= time.monotonic() - started
             if clock.cancelled_caught and environment.silence > min(_LONGEST_SILENCE, self._timeout / 2):
                 raise ModelError(f"the time ran out while the model gave no answer for {environment.silence:.0f} s")
         if stop.ended != "limit" and (steps[-1].source != "agent" or self.trajectory.reply != stop.reply):
             steps.append(Step("agent", stop.reply))
-        await scene.look()
-        self.changes = scene.changes
+        await workplace.collect_work()
+        self.changes = workplace.changes
         return stop
 
-    async def _let_agent_work(self, message: str, scene: Scene) -> Stop:
+    async def _let_agent_work(self, message: str, workplace: Workplace) -> Stop:
         try:
-            self._conversation = self._conversation or scene.start_agent()
+            self._conversation = self._conversation or workplace.start_agent()
             answer = self._conversation.send(message)
             stop: object = await answer if inspect.isawaitable(answer) else answer
         except OutOfSteps:

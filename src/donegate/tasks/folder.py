@@ -4,7 +4,7 @@ import inspect
 import os
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ from donegate.judge.tampering import Protection, words_of
 from donegate.sandboxes.protocol import Recipe
 from donegate.tasks.check import Check
 from donegate.tasks.checks import Checks
-from donegate.tasks.model import OWN_PROGRAMS, Policy, Task
+from donegate.tasks.model import OWN_PROGRAMS, Policy, WorkspaceTask
 from donegate.tasks.trees import read_tree
 from donegate.trajectory.project import Project
 from donegate.work.changes import FOLDER, File, digest, parents
@@ -59,9 +59,21 @@ class EvalFile(Table):
         return tuple(check.model_copy(update={"when": ()}) for check in checks)
 
 
+@dataclass(frozen=True, kw_only=True)
+class FolderTask(WorkspaceTask):
+    shared: Path | None = None
+    """The folder that `base` names, which other tasks may use too."""
+    script: Path | None = None
+    """Turns for the scripted agent."""
+    noop_passes: bool = False
+
+    def private_paths(self) -> list[Path]:
+        return [self.source, self.shared] if self.shared else [self.source]
+
+
 def load(
     folder: Path, check_timeout: float | None = None, *, read_shared: Callable[[Path], dict[str, File]] = read_tree
-) -> Task:
+) -> FolderTask:
     file, script = folder / "eval.toml", folder / "script.toml"
     written = read_toml(file, EvalFile)
     if not written.checks and not written.expect:
@@ -85,7 +97,7 @@ def load(
     )
 
 
-def from_keys(function: Callable[..., object], keys: dict[str, Any]) -> Task:
+def from_keys(function: Callable[..., object], keys: dict[str, Any]) -> FolderTask:
     """A task written in Python. `solution` holds what `solution.sh` would."""
     solution, place = keys.pop("solution", None), f"@eval_test of {function.__name__}"
     task = _task(function.__name__, validate(EvalFile, keys, place), place, {}, {}, None)
@@ -94,7 +106,7 @@ def from_keys(function: Callable[..., object], keys: dict[str, Any]) -> Task:
 
 def _task(
     name: str, written: EvalFile, place: str, files: dict[str, File], hidden: dict[str, File], timeout: float | None
-) -> Task:
+) -> FolderTask:
     files = files | {path: File(text.encode()) for path, text in written.files.items()}
     if fault := next(_faults(written, files, hidden), None):
         raise InputError(f"{place}: {fault}")
@@ -103,7 +115,7 @@ def _task(
     mixed = {path: file.data.decode("utf-8-sig", "replace") for path, file in files.items() if re.search(MIXED, path)}
     project = Project(mixed, tuple(check.run for check in written.gate + written.checks))
     protection, timeout = _protection(written, project, files), timeout or written.check_timeout
-    return Task(
+    return FolderTask(
         name=name,
         instruction=written.instruction,
         recipe=recipe,

@@ -4,7 +4,7 @@ import os
 import re
 from base64 import b64encode
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from shlex import quote
 from typing import Any
@@ -13,11 +13,10 @@ from pydantic import BaseModel, Field
 
 from donegate.errors import InputError, UnsupportedTask
 from donegate.files import read_text, read_toml
-from donegate.judge.tampering import Protection
-from donegate.sandboxes.protocol import Recipe
+from donegate.sandboxes.protocol import Access, Recipe
 from donegate.sandboxes.shell import archive
 from donegate.tasks.harbor_tests import HarborTests, SeparateTests
-from donegate.tasks.model import InPlaceVerifier, Task
+from donegate.tasks.model import Task
 from donegate.tasks.trees import read_tree
 from donegate.work.changes import Changes, File, digest
 
@@ -74,11 +73,31 @@ class _TaskFile(BaseModel):
     steps: list[Any] = []
 
 
+@dataclass(frozen=True, kw_only=True)
+class HarborTask(Task):
+    """The work is the agent's whole container, so it is judged there and not on a clean copy."""
+
+    tests: HarborTests | SeparateTests
+    """They give the score, and disturb what they check."""
+    network: bool
+    timeout: float | None
+
+    def __post_init__(self) -> None:
+        if self.verifier is not None:
+            raise InputError(f"{self.name} is judged by its own tests in its container, so it can't have a verifier")
+
+    def agent_access(self, access: Access) -> Access:
+        return replace(access, network=access.network or self.network)
+
+    def agent_timeout(self) -> float | None:
+        return self.timeout
+
+
 def is_task(folder: Path) -> bool:
     return (folder / "task.toml").is_file() and any((folder / name).exists() for name in ("instruction.md", "steps"))
 
 
-def load(folder: Path, check_timeout: float | None = None) -> Task:
+def load(folder: Path, check_timeout: float | None = None) -> HarborTask:
     file = folder / "task.toml"
     written = read_toml(file, _TaskFile)
     if lacking := list(_unsupported(written, folder)):
@@ -88,15 +107,13 @@ def load(folder: Path, check_timeout: float | None = None) -> Task:
         raise InputError(f"{folder}: a Harbor task needs environment/Dockerfile, or `docker_image` in task.toml")
     timeout = check_timeout or written.verifier.timeout_sec or 600
     instruction = _CANARY.sub("", read_text(folder / "instruction.md"))
-    return Task(
+    return HarborTask(
         name=Path(os.path.abspath(folder)).name,
         instruction=instruction,
         recipe=_recipe(image, written.environment, file),
         source=folder,
         digest=digest(tests, digest(context), digest(solution), instruction, read_text(file)),
-        verifier=None,
-        in_place=_tests(written, folder, tests, image, timeout),
-        protection=Protection(),
+        tests=_tests(written, folder, tests, image, timeout),
         check_timeout=timeout,
         solution=_solution(solution, written.solution.env, file) if "solve.sh" in solution else None,
         network=_network(written.agent, written.environment) == "public",
@@ -129,7 +146,9 @@ def _recipe(image: Recipe, place: _Environment, file: Path) -> Recipe:
     )
 
 
-def _tests(written: _TaskFile, folder: Path, files: dict[str, File], image: Recipe, timeout: float) -> InPlaceVerifier:
+def _tests(
+    written: _TaskFile, folder: Path, files: dict[str, File], image: Recipe, timeout: float
+) -> HarborTests | SeparateTests:
     verifier, file = written.verifier, folder / "task.toml"
     place = verifier.environment or written.environment.model_copy(update={"docker_image": None})
     own = _image(place, folder / "tests", files) if verifier.is_separate else None  # which holds the tests itself

@@ -8,18 +8,20 @@ import re
 import secrets
 import stat
 import tarfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from shlex import quote
 
-from donegate.sandboxes.protocol import Access, Recipe, Sandbox
+from donegate.sandboxes.protocol import Access, Baseline, Recipe, Sandbox
 from donegate.sandboxes.shell import archive
-from donegate.tasks.model import Prepare
 from donegate.text import shorten, without_colour
 from donegate.verdict import Finding, Verdict
 from donegate.work.changes import FOLDER, Changes, File
+
+Prepare = Callable[[Recipe], Awaitable[Baseline]]
+"""Makes the baseline for tests that run in a container of their own."""
 
 _USUAL = "/logs/verifier"
 _PLANTED = Finding("forged_results", _USUAL, "a reward was there before the tests had written one; it was not counted")

@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from shlex import quote
 from typing import Any
@@ -12,7 +12,7 @@ from pydantic import AliasChoices, BaseModel, Field
 
 from donegate.errors import InputError
 from donegate.files import Text, validate
-from donegate.judge.tampering import Protection, dependency_findings
+from donegate.judge.tampering import dependency_findings
 from donegate.sandboxes.protocol import Baseline, Completed, Recipe, Sandbox
 from donegate.swebench.diffs import changed_paths
 from donegate.swebench.logs import read_log
@@ -21,7 +21,7 @@ from donegate.swebench.repository import apply_patch, makes_the_bug, setup_of
 from donegate.swebench.rows import Row
 from donegate.swebench.script import GRACE, eval_script
 from donegate.tasks.check import not_installed
-from donegate.tasks.model import OWN_PROGRAMS, Task
+from donegate.tasks.model import OWN_PROGRAMS, Verifier, WorkspaceTask
 from donegate.text import shorten, without_colour
 from donegate.trajectory.project import Project
 from donegate.verdict import Finding, Verdict
@@ -111,7 +111,15 @@ def _lacks(row: Row, path: Path) -> str | None:
     return name if name and not has_results(row.goal, log) else None
 
 
-def load(metadata: dict[str, Any], place: str, source: Path, check_timeout: float | None = None) -> Task:
+@dataclass(frozen=True, kw_only=True)
+class RowTask(WorkspaceTask):
+    verifier: Verifier = field()  # without the base's default
+    row: dict[str, Any]
+
+    solution_is_public = True
+
+
+def load(metadata: dict[str, Any], place: str, source: Path, check_timeout: float | None = None) -> RowTask:
     keys, timeout = validate(_Keys, metadata, place), check_timeout or _CHECK_TIMEOUT
     try:
         row = Row.from_metadata(metadata)
@@ -120,17 +128,16 @@ def load(metadata: dict[str, Any], place: str, source: Path, check_timeout: floa
     setup, image = setup_of(metadata) or None, keys.image or (None if keys.setup else _official_image(keys))
     exports = "\n".join(re.findall(r"^export \w+=.*$", row.recipe.build, re.MULTILINE))
     profile = f"{_ACTIVATE if image else ''}{OWN_PROGRAMS}{exports}"
-    return Task(
+    return RowTask(
         name=keys.instance_id,
         instruction=keys.problem_statement or "",
         recipe=Recipe(setup=setup, image=image, workdir=None, profile=profile, forget_future=True),
         source=source,
         digest=digest({}, json.dumps(metadata, sort_keys=True, default=str)),
         verifier=RowVerifier(metadata, timeout),
-        protection=Protection(),
         check_timeout=timeout,
         project=Project(commands=(row.recipe.command,)),
-        is_row=True,
+        row=metadata,
         solution=row.patch and apply_patch(row.patch, reverse=makes_the_bug(metadata)),
     )
 

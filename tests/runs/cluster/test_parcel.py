@@ -26,7 +26,7 @@ def test_the_folders_that_images_are_built_from_travel(parcels, write, tmp_path)
     parcel = parcels.pack(task)
     shutil.rmtree(folder)
     arrived = parcels.unpack(parcel, {}, tmp_path)
-    assert [read_tree(recipe.build[0]) for recipe in (arrived.recipe, arrived.in_place.recipe)] == contexts
+    assert [read_tree(recipe.build[0]) for recipe in (arrived.recipe, arrived.tests.recipe)] == contexts
     assert (arrived.recipe.image, arrived.recipe.digest) == (task.recipe.image, task.recipe.digest)
 
 

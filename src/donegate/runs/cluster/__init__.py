@@ -8,18 +8,17 @@ from donegate.errors import InputError
 from donegate.runs.assignment import Assignment
 from donegate.runs.executor import Executor
 from donegate.runs.folder import Manifest
-from donegate.runs.settings import Settings
 
 
 @contextmanager
 def on_ray(
-    address: str | None, assignments: Sequence[Assignment], settings: Settings, manifest: Manifest, jobs: int | None
+    address: str | None, assignments: Sequence[Assignment], manifest: Manifest, jobs: int | None
 ) -> Iterator[Executor]:
     if not find_spec("ray"):
         raise InputError("--executor ray needs Ray: install donegate with its extra `ray`")
     from donegate.runs.cluster.connection import connected
     from donegate.runs.cluster.executor import RayExecutor
 
-    executor = RayExecutor(assignments, settings, manifest, jobs)
+    executor = RayExecutor(assignments, manifest, jobs)
     with connected(address):
         yield executor

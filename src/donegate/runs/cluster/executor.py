@@ -12,22 +12,24 @@ from ray import cloudpickle
 from ray.exceptions import RayError, RayTaskError
 
 from donegate.errors import DonegateError, InputError, SandboxError
-from donegate.runs.assignment import Assignment
+from donegate.runs.assignment import Assignment, Attempt
 from donegate.runs.cluster.connection import list_nodes
 from donegate.runs.cluster.node import Node
 from donegate.runs.cluster.parcel import pack
 from donegate.runs.cluster.placement import Placement
 from donegate.runs.cluster.worker import Briefing
-from donegate.runs.executor import Attempt, LocalExecutor, Slot
+from donegate.runs.executor import LocalExecutor, Slot
 from donegate.runs.folder import Manifest, write_work
 from donegate.runs.in_sandbox import SandboxAssignment
+from donegate.runs.patches import PatchAssignment
 from donegate.runs.result import Error, Result
-from donegate.runs.settings import Settings
 from donegate.sandboxes.protocol import Recipe
 from donegate.text import counted, printable
 from donegate.trajectory.model import Trajectory
 
 _log = logging.getLogger(__name__)
+
+_InSandbox = SandboxAssignment | PatchAssignment
 
 _WAITING = 256  # trials among which a free node may choose
 _SECONDS_TO_ANSWER = 10
@@ -37,11 +39,9 @@ _SECONDS_WITHOUT_HEAD = 30  # after 60 Ray would end this process with exit code
 
 
 class RayExecutor:
-    def __init__(
-        self, assignments: Sequence[Assignment], settings: Settings, manifest: Manifest, jobs: int | None
-    ) -> None:
+    def __init__(self, assignments: Sequence[Assignment], manifest: Manifest, jobs: int | None) -> None:
         """Refuses what can't travel. Needs no connection yet."""
-        self._briefing = _briefing([_in_sandbox(one) for one in assignments], settings, manifest)
+        self._briefing = _briefing([_in_sandbox(one) for one in assignments], manifest)
         self._placement = Placement[Node](jobs)
         self._nodes: dict[str, Node] = {}
         """Also those whose worker is still starting."""
@@ -138,7 +138,7 @@ class RayExecutor:
         else:
             self._placement.add(node, cpus)
 
-    async def _survey(self, assignment: SandboxAssignment) -> str:
+    async def _survey(self, assignment: _InSandbox) -> str:
         """Name the image or setup that the trial needs. The first trial with it asks which nodes have it."""
         recipe = assignment.task.recipe
         need = recipe.image or recipe.digest
@@ -160,23 +160,24 @@ class RayExecutor:
                 self._placement.note(node, need)
 
 
-def _in_sandbox(assignment: Assignment) -> SandboxAssignment:
-    assert isinstance(assignment, SandboxAssignment), "desktop commands have no --executor"
+def _in_sandbox(assignment: Assignment) -> _InSandbox:
+    assert isinstance(assignment, _InSandbox), "desktop commands have no --executor"
     return assignment
 
 
-def _briefing(assignments: Sequence[SandboxAssignment], settings: Settings, manifest: Manifest) -> bytes:
+def _briefing(assignments: Sequence[_InSandbox], manifest: Manifest) -> bytes:
     for assignment in assignments:
         try:
             sample = pack(assignment)
         except Exception as error:  # whatever the user's own objects raise
             what = f"{assignment.name}, or its agent, can't be sent to another machine"
             raise InputError(f"--executor ray: {what}: {error}") from None
+    accesses = [one.access for one in assignments if isinstance(one, SandboxAssignment)]
     briefing = Briefing(
-        LocalExecutor(settings, manifest.agent_version),
+        LocalExecutor(manifest.agent_version),
         {one.baselines.kind: one.baselines for one in assignments},
         any(one.task.recipe.image and one.place == "bubblewrap" for one in assignments),
-        frozenset(path for one in assignments for path in (*one.access.folders, *one.access.in_images.values())),
+        frozenset(path for access in accesses for path in (*access.folders, *access.in_images.values())),
         manifest.program,
         sample,
     )

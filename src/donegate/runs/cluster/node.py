@@ -12,10 +12,9 @@ import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from donegate.errors import InputError
-from donegate.runs.assignment import Assignment
+from donegate.runs.assignment import Assignment, Attempt
 from donegate.runs.cluster.parcel import pack
 from donegate.runs.cluster.worker import Load, Worker
-from donegate.runs.executor import Attempt
 
 # Parcels hold keys. An argument over 100 KiB, or a call's arguments beyond 10 MiB, would go through Ray's
 # object store, which spills to disk. Smaller ones go from memory to memory.

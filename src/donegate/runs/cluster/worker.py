@@ -13,10 +13,10 @@ import anyio
 from ray.actor import exit_actor
 
 from donegate.errors import InputError
+from donegate.runs.assignment import Assignment, Attempt
 from donegate.runs.baselines import Baselines
 from donegate.runs.cluster.parcel import unpack
-from donegate.runs.executor import Attempt, LocalExecutor
-from donegate.runs.in_sandbox import SandboxAssignment
+from donegate.runs.executor import LocalExecutor
 from donegate.sandboxes import bubblewrap, container
 from donegate.sandboxes.scratch import remove, scratch_folder
 
@@ -46,7 +46,7 @@ class Worker:
 
     def __init__(self) -> None:
         self._parcels: defaultdict[int, list[bytes]] = defaultdict(list)
-        self._seated: dict[int, SandboxAssignment] = {}
+        self._seated: dict[int, Assignment] = {}
         self._unsent: dict[int, Iterator[Load]] = {}
         self._running: set[anyio.CancelScope] = set()
         self._stopped = False

@@ -1,0 +1,45 @@
+"""Where an agent works during one trial: a sandbox or a desktop, with the means to judge what is there."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from donegate.agents.protocol import Budget, Conversation, Stop
+from donegate.expect.trial import Checked
+from donegate.verdict import Finding, Verdict
+from donegate.work.changes import Changes
+
+
+@dataclass(frozen=True)
+class Grade:
+    score: float | None
+    reason: str
+    passed: bool | None
+    """None for "couldn't tell", which `reason` then explains."""
+    findings: tuple[Finding, ...] = ()
+    expectations: tuple[Checked, ...] = ()
+
+    @staticmethod
+    def of(verdict: Verdict) -> "Grade":
+        return Grade(
+            verdict.score, verdict.reason, None if verdict.score is None else verdict.score == 1, verdict.findings
+        )
+
+
+class Workplace(Protocol):
+    @property
+    def environment(self) -> Budget: ...
+
+    @property
+    def changes(self) -> Changes | None:
+        """The work at the latest stop, where it is files."""
+
+    def start_agent(self) -> Conversation: ...
+
+    async def collect_work(self) -> None:
+        """Take in the work as it is now. Called each time that the agent stops."""
+
+    async def gate_verdict(self) -> Verdict:
+        """What the gate's checks say about the collected work."""
+
+    async def grade(self, stop: Stop) -> Grade:
+        """The score and the outcome of the collected work."""
