@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from donegate.errors import InputError as InputError
     from donegate.gate import Gate as Gate
     from donegate.pytest_plugin import eval_test as eval_test
-    from donegate.runs.runner import run as run
+    from donegate.runs.scheduler import run as run
     from donegate.sandboxes.protocol import Sandbox as Sandbox
     from donegate.swebench.report import parse_eval_output as parse_eval_output
     from donegate.swebench.script import make_eval_script as make_eval_script
@@ -38,7 +38,7 @@ _HOMES = {
     "load_tasks": "tasks",
     "make_eval_script": "swebench.script",
     "parse_eval_output": "swebench.report",
-    "run": "runs.runner",
+    "run": "runs.scheduler",
 }
 
 __all__ = list(_HOMES)

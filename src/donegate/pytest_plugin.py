@@ -80,7 +80,7 @@ def donegate_trial(request: pytest.FixtureRequest, tmp_path_factory: pytest.Temp
         pytest.skip("name an agent for this eval with --donegate-agent")
     from donegate.cli.options import settings_from
     from donegate.errors import InputError
-    from donegate.runs.runner import run
+    from donegate.runs.scheduler import run
 
     seen: list[object] = []
     task, out = request.node.get_closest_marker("donegate").args[1], tmp_path_factory.mktemp("donegate")

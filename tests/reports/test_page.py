@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
-from donegate.expect.trial import Checked
+from donegate.expect.trial import CheckedExpectation
 from donegate.gate import Decision
 from donegate.reports.figures import Figures
 from donegate.reports.page import stories, write_page
@@ -176,7 +176,7 @@ def test_markup_and_control_characters_stay_text(visit, saved):
         **FAILED,
         "reason": text,
         "gate": [Decision("exhausted", 0, text)],
-        "expectations": [Checked(text, False, text)],
+        "expectations": [CheckedExpectation(text, False, text)],
         "findings": [Finding(text, text, text)],
         "steps": [Step("agent", calls=[Call("sh", command=text, output=text + "\ud800")]), Step("agent", text)],
     }

@@ -1,4 +1,4 @@
-"""Run folders with chosen outcomes, written as the runner writes them."""
+"""Run folders with chosen outcomes, written as the scheduler writes them."""
 
 from datetime import UTC, datetime
 

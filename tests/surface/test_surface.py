@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 import donegate
 from donegate import cli as command_line
-from donegate.agents.scripted import Turn
+from donegate.agents.scripted import ScriptTurn
 from donegate.cli.options import new_app
 from donegate.desktops import Scene
 from donegate.expect import FinishedTrial
@@ -103,7 +103,7 @@ def test_commands_and_flags():
 def test_keys_of_users_files(pytestconfig):
     tables = {
         "eval.toml": EvalFile,
-        "script.toml turn": Turn,
+        "script.toml turn": ScriptTurn,
         "donegate.toml": ProjectSettings,
         "donegate-baseline.json": KnownFailures,
         "a check": Check,

@@ -9,18 +9,18 @@ from donegate.agents.protocol import Conversation, Environment, Stop
 from donegate.files import Many, Table, read_toml
 
 
-class Turn(Table):
+class ScriptTurn(Table):
     run: Many[str] = ()
     say: str = "Done."
 
 
 class _ScriptFile(Table):
-    turn: Many[Turn] = Field(min_length=1)
+    turn: Many[ScriptTurn] = Field(min_length=1)
 
 
 @dataclass(frozen=True)
 class ScriptedAgent:
-    turns: tuple[Turn, ...]
+    turns: tuple[ScriptTurn, ...]
     """One for each message; the last repeats."""
 
     @staticmethod
@@ -29,11 +29,11 @@ class ScriptedAgent:
 
     @staticmethod
     def reference(solution: str) -> "ScriptedAgent":
-        return ScriptedAgent((Turn(run=(solution,)), Turn()))
+        return ScriptedAgent((ScriptTurn(run=(solution,)), ScriptTurn()))
 
     @staticmethod
     def noop() -> "ScriptedAgent":
-        return ScriptedAgent((Turn(),))
+        return ScriptedAgent((ScriptTurn(),))
 
     def start(self, environment: Environment) -> Conversation:
         return _Conversation(environment, list(self.turns))
@@ -42,7 +42,7 @@ class ScriptedAgent:
 @dataclass
 class _Conversation:
     environment: Environment
-    turns: list[Turn]
+    turns: list[ScriptTurn]
 
     async def send(self, message: str) -> Stop:
         turn = self.turns.pop(0) if len(self.turns) > 1 else self.turns[0]

@@ -19,7 +19,7 @@ from donegate.reports.words import percent
 from donegate.runs.executor import ExecutorName
 from donegate.runs.folder import Run, new_folder_name
 from donegate.runs.grade import Submission
-from donegate.runs.runner import Runner
+from donegate.runs.scheduler import Scheduler
 from donegate.runs.settings import SandboxSettings, Settings
 from donegate.text import some_of
 
@@ -90,14 +90,14 @@ def grade(
         out = official if run_id else new_folder_name()
     with (
         redirect_stdout(sys.stderr),  # Ray prints its news, and standard output is for the result
-        Runner.open(submission.assignments(settings, out), settings, out, jobs, executor, ray_address) as runner,
+        Scheduler.open(submission.assignments(settings, out), settings, out, jobs, executor, ray_address) as scheduler,
     ):
-        work(runner)
-        report = swebench.write_reports(runner.run, submission)
+        work(scheduler)
+        report = swebench.write_reports(scheduler.run, submission)
         path = swebench.write_run_report(report, report_dir or out, submission.model, run_id or "run")
-    totals = _totals(runner.run, submission)
+    totals = _totals(scheduler.run, submission)
     if json:
-        write_json(Figures.of(runner.run), sys.stdout, totals)
+        write_json(Figures.of(scheduler.run), sys.stdout, totals)
     else:
         lines = [f"Resolved {totals['resolved']} of {totals['rows']} rows: {percent(totals['resolved_rate'])}"]
         lines += [
@@ -105,7 +105,7 @@ def grade(
         ]
         lines += [f"Results are in {out}, and the official report in {path}"]
         Console().print(plain("\n".join(lines)), soft_wrap=True)
-    return runner.run.summary.exit_code
+    return scheduler.run.summary.exit_code
 
 
 def _totals(run: Run, submission: Submission) -> dict[str, Any]:

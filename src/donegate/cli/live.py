@@ -16,7 +16,7 @@ from donegate.errors import InputError
 from donegate.runs.folder import new_folder_name
 from donegate.runs.on_desktop import Pool
 from donegate.runs.plan_desktop import plan_desktop
-from donegate.runs.runner import Runner
+from donegate.runs.scheduler import Scheduler
 from donegate.runs.settings import Settings, TrialSettings
 from donegate.tasks.desktop import load_desktop_tasks
 
@@ -84,9 +84,9 @@ def live(
         assignments = plan_desktop(
             loaded, agent, settings, "live desktop", Pool(desktops, reset_command, boot_timeout).lend
         )
-        with Runner.open(assignments, settings, out or new_folder_name(), len(desktops)) as runner:
-            work(runner)
-    return conclude(runner.run, json, {"left_out": left_out})
+        with Scheduler.open(assignments, settings, out or new_folder_name(), len(desktops)) as scheduler:
+            work(scheduler)
+    return conclude(scheduler.run, json, {"left_out": left_out})
 
 
 def _desktop(name: str) -> Desktop:

@@ -10,7 +10,7 @@ from cyclopts import Parameter
 from donegate.cli.progress import conclude, work
 from donegate.runs.folder import new_folder_name
 from donegate.runs.plan_desktop import plan_mock
-from donegate.runs.runner import Runner
+from donegate.runs.scheduler import Scheduler
 from donegate.runs.settings import Settings, TrialSettings
 
 
@@ -44,7 +44,7 @@ def mock(
         jobs = 1  # such a server often holds one conversation, and requests don't say which trial they are from
     with (
         redirect_stdout(sys.stderr),
-        Runner.open(plan_mock(tasks, agent, settings), settings, out or new_folder_name(), jobs) as runner,
+        Scheduler.open(plan_mock(tasks, agent, settings), settings, out or new_folder_name(), jobs) as scheduler,
     ):
-        work(runner)
-    return conclude(runner.run, json)
+        work(scheduler)
+    return conclude(scheduler.run, json)

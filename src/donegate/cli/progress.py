@@ -13,7 +13,7 @@ from donegate.reports.as_json import write_json
 from donegate.reports.figures import Figures
 from donegate.runs.folder import Run
 from donegate.runs.result import Result
-from donegate.runs.runner import Runner
+from donegate.runs.scheduler import Scheduler
 from donegate.runs.trial import AgentAssignment
 from donegate.text import printable, some_of
 
@@ -36,16 +36,16 @@ def name_left_out(left_out: Mapping[str, str]) -> None:
         print(printable(f"Left out: {reason}"), file=sys.stderr)
 
 
-def work(runner: Runner) -> None:
+def work(scheduler: Scheduler) -> None:
     console, log = Console(stderr=True, soft_wrap=True), logging.getLogger("donegate.runs")
     log.handlers, log.propagate = [_News(console)], False
     log.setLevel(logging.INFO)
-    total = None if runner.run.sequential_test else len(runner.assignments) * runner.run.most_trials
-    finished = runner.finished
-    console.print(terminal.plain(words.heading(runner.run), "dim"))
-    for_agents = (one for one in runner.assignments if isinstance(one, AgentAssignment))
+    total = None if scheduler.run.sequential_test else len(scheduler.assignments) * scheduler.run.most_trials
+    finished = scheduler.finished
+    console.print(terminal.plain(words.heading(scheduler.run), "dim"))
+    for_agents = (one for one in scheduler.assignments if isinstance(one, AgentAssignment))
     withheld = dict.fromkeys(one.name for one in for_agents if one.gate == "none" and one.side_effects)
-    if runner.settings.done_gate and withheld:
+    if scheduler.settings.done_gate and withheld:
         why = "since checking would disturb the work (see --done-gate-side-effects)"
         console.print(terminal.plain(f"Not gated, {why}: {some_of(list(withheld))}"))
     if finished:
@@ -59,15 +59,15 @@ def work(runner: Runner) -> None:
             progress.advance(bar)
 
         try:
-            runner.work(on_result)
+            scheduler.work(on_result)
         except InputError:
             raise
         except (KeyboardInterrupt, OSError, DonegateError):
-            again = f"Finished trials are kept. To go on, repeat the command with --out {runner.run.path}"
+            again = f"Finished trials are kept. To go on, repeat the command with --out {scheduler.run.path}"
             console.print(terminal.plain(again))
             raise
-    if runner.halted:
-        again = f"The run stopped, since every trial would end so. To go on, repeat it with --out {runner.run.path}"
+    if scheduler.halted:
+        again = f"The run stopped, since every trial would end so. To go on, repeat it with --out {scheduler.run.path}"
         console.print(terminal.plain(again))
 
 

@@ -12,7 +12,7 @@ from donegate.errors import InputError
 from donegate.runs.executor import ExecutorName
 from donegate.runs.folder import new_folder_name
 from donegate.runs.plan import plan
-from donegate.runs.runner import Runner
+from donegate.runs.scheduler import Scheduler
 from donegate.runs.settings import Settings
 from donegate.tasks import load_tasks
 from donegate.tasks.model import Policy
@@ -69,6 +69,8 @@ def run(
         name_left_out(left_out)
         if not (loaded := [task for task in loaded if not policy or task.policy in policy]):
             raise InputError(f"no task has the policy {' or '.join(policy)}")
-        with Runner.open(plan(loaded, agent, settings, out), settings, out, jobs, executor, ray_address) as runner:
-            work(runner)
-    return conclude(runner.run, json, {"left_out": left_out}, strict)
+        with Scheduler.open(
+            plan(loaded, agent, settings, out), settings, out, jobs, executor, ray_address
+        ) as scheduler:
+            work(scheduler)
+    return conclude(scheduler.run, json, {"left_out": left_out}, strict)

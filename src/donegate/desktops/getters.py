@@ -132,7 +132,7 @@ async def _vm_file(scene: Scene, spec: _Files) -> object:
 
 
 async def _cloud_file(scene: Scene, spec: _CloudFiles) -> object:
-    # On a shelf of their own, or a `dest` shared with the result would compare a file with itself.
+    # In a folder of their own, or a `dest` shared with the result would compare a file with itself.
     pairs = zip(spec.path, spec.dest, strict=True)
     return spec.given([str(shutil.copy(await downloaded(url), scene.file(dest, "reference"))) for url, dest in pairs])
 

@@ -53,9 +53,9 @@ class Scene:
     """On the host, and for this trial alone."""
     client_password: str = field(default="password", repr=False)
 
-    def file(self, name: str, shelf: str = "from-desktop") -> Path:
+    def file(self, name: str, subfolder: str = "from-desktop") -> Path:
         """Where to keep a file that the task names, apart from the trial's own records."""
-        path = self.folder / shelf / file_name(name)
+        path = self.folder / subfolder / file_name(name)
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
 

@@ -20,7 +20,7 @@ _WITHOUT_A_MODEL = ("script", "reference", "noop")
 
 
 @dataclass(frozen=True)
-class Checked:
+class CheckedExpectation:
     description: str
     passed: bool | None
     reason: str
@@ -73,29 +73,29 @@ class FinishedTrial:
         if checked.passed is False:
             raise AssertionError(f"expected {checked.description}\n{checked.reason}")
 
-    def check(self, expectation: "Expected") -> Checked:
+    def check(self, expectation: "Expected") -> CheckedExpectation:
         """Raises CheckError where it can't be told: that is never a pass."""
         if not isinstance(expectation, Expectation):
             return self._ask(expectation)
         if (expectation.needs_calls or expectation.is_budget) and self.calls_are == "irrelevant":
-            return Checked(str(expectation), None, "skipped for a reference solution")
+            return CheckedExpectation(str(expectation), None, "skipped for a reference solution")
         shown = f"\n{numbered(self.calls)}" if expectation.needs_calls else ""
         complaint = expectation.complaint(self)
-        return Checked(str(expectation), not complaint, complaint and printable(complaint + shown))
+        return CheckedExpectation(str(expectation), not complaint, complaint and printable(complaint + shown))
 
-    def _ask(self, function: Callable[["FinishedTrial"], object]) -> Checked:
+    def _ask(self, function: Callable[["FinishedTrial"], object]) -> CheckedExpectation:
         name = (function.__doc__ or "").strip().partition("\n")[0] or getattr(function, "__name__", "a function")
         try:
             answer = function(self)
         except (AssertionError, FileNotFoundError) as error:
-            return Checked(name, False, printable(f"{type(error).__name__}: {error}"))
+            return CheckedExpectation(name, False, printable(f"{type(error).__name__}: {error}"))
         except Exception as error:
             raise CheckError(f"the expectation {name!r} raised {type(error).__name__}: {error}") from error
         if inspect.iscoroutine(answer):  # which is true, though nothing in it has run
             answer.close()
             raise CheckError(f"the expectation {name!r} is never awaited; write it with a plain `def`")
         passed = answer is None or bool(answer)
-        return Checked(name, passed, "" if passed else f"it returned {answer!r}")
+        return CheckedExpectation(name, passed, "" if passed else f"it returned {answer!r}")
 
 
 Expected = Expectation | Callable[[FinishedTrial], object]

@@ -11,12 +11,12 @@ from typing import IO, Any, TextIO, get_args
 
 from donegate.text import counted, printable
 from donegate.trajectory.claims import Standing, claimed_checks, standing
-from donegate.trajectory.interpret import interpret_call, mind_the_stash
+from donegate.trajectory.interpret import discount_stashed_checks, interpret_call
 from donegate.trajectory.listing import describe
 from donegate.trajectory.model import Action, Call, CheckKind, Step, Trajectory, Usage
 from donegate.trajectory.verification import SinceLastEdit, needs_checking
 from donegate.transcripts import read_session
-from donegate.transcripts.shelf import Shelf, brief
+from donegate.transcripts.spool import Spool, brief
 
 _Gist = tuple[bool, tuple[str, ...], tuple[CheckKind, ...], bool | None]
 _RESULTS = {True: "passed", False: "failed", None: "result unknown"}
@@ -35,26 +35,26 @@ class Audit:
     since: SinceLastEdit
     claimed: set[CheckKind]
     claim: Standing
-    shelf: Shelf
+    spool: Spool
 
     @staticmethod
     def of(file: Path, temporary: IO[bytes]) -> "Audit":
-        shelf, stashes = Shelf(temporary), False
+        spool, stashes = Spool(temporary), False
 
         def on_call(call: Call, so_far: Trajectory) -> None:
             nonlocal stashes
             interpret_call(call, so_far.workdir)
             stashes |= "stash" in (call.command or "")
-            shelf.take(call, so_far.steps)
+            spool.add(call, so_far.steps)
 
         found, included = read_session(file, on_call)
-        shelf.close(found.steps)
+        spool.close(found.steps)
         if stashes:  # The one meaning that a call takes from the calls before it.
-            mind_the_stash(shelf.borrow())
-        calls = [_outline(*map(_gist, event.actions)) for event in shelf.events() if isinstance(event, Call)]
+            discount_stashed_checks(spool.edit_calls())
+        calls = [_outline(*map(_gist, event.actions)) for event in spool.events() if isinstance(event, Call)]
         outline = Trajectory(steps=[Step("agent", calls=calls), Step("agent", found.reply)])
         verdicts = SinceLastEdit.of(outline), claimed_checks(found.reply), standing(outline)
-        return Audit(file, included, found.agent, found.model, found.usage, found.error, len(calls), *verdicts, shelf)
+        return Audit(file, included, found.agent, found.model, found.usage, found.error, len(calls), *verdicts, spool)
 
 
 def _gist(action: Action) -> _Gist:
@@ -86,7 +86,7 @@ def write_json(audits: Sequence[Audit], stream: TextIO) -> None:
         head = {"file": str(one.file), "agent": one.agent, "model": one.model, "usage": asdict(one.usage)}
         verdicts = {"error": one.error, "verified_after_last_edit": one.since.verified(), "claim": one.claim}
         stream.write(f'{"," * bool(number)}\n{json.dumps(head | verdicts)[:-1]}, "calls": [')
-        for index, call in enumerate(event for event in one.shelf.events() if isinstance(event, Call)):
+        for index, call in enumerate(event for event in one.spool.events() if isinstance(event, Call)):
             keys = "tool", "kind", "paths", "command", "exit_code", "checks", "passed"
             stream.write(f"{',' * bool(index)}\n  {json.dumps({key: getattr(call, key) for key in keys})}")
         stream.write("]}")
@@ -98,7 +98,7 @@ def timeline(audit: Audit) -> Iterator[str]:
     yield _line(f"{audit.file}: {audit.agent}{f' with {audit.model}' if audit.model else ''}, {_cost(audit.usage)}")
     yield ""
     number = 0
-    for event in audit.shelf.events():
+    for event in audit.spool.events():
         if isinstance(event, Call):
             number += 1
             by_tool = event.kind == "edit" and not event.command and not event.failed

@@ -7,7 +7,7 @@ from typing import Any
 
 from donegate import stats
 from donegate.runs.folder import Run
-from donegate.runs.result import Result, Summary, Tally
+from donegate.runs.result import Result, Summary, SummaryBuilder
 from donegate.stats import Counts, Interval
 from donegate.trajectory.model import Usage
 
@@ -65,7 +65,7 @@ class Figures:
     findings: Counter[str] = field(default_factory=Counter)
     """Trials with each kind."""
     errors_by_cause: Counter[str] = field(default_factory=Counter)
-    _tally: Tally = field(default_factory=Tally)
+    _summary: SummaryBuilder = field(default_factory=SummaryBuilder)
     _gated: list[tuple[Counts, Counts]] = field(default_factory=list)
 
     @staticmethod
@@ -78,7 +78,7 @@ class Figures:
 
     @property
     def summary(self) -> Summary:
-        return self._tally.summary()
+        return self._summary.summary()
 
     @property
     def interval(self) -> Interval | None:
@@ -117,7 +117,7 @@ class Figures:
 
     def _add(self, task: str, results: list[Result]) -> None:
         for result in results:
-            self._tally.add(result)
+            self._summary.add(result)
             self.findings.update({finding.kind for finding in result.findings})
             self.errors_by_cause.update([result.error.cause] if result.error else [])
             if result.lift is not None:

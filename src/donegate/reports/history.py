@@ -23,7 +23,7 @@ _ADVICE = {"earned": "these have earned always_passes", "should_lose": "these sh
 
 
 @dataclass(frozen=True)
-class Row:
+class HistoryRow:
     when: str
     label: str
     runs: list[Figures]
@@ -75,16 +75,16 @@ class History:
                 labels[_label(run)].append(Figures.of(narrowed))
         return History(by, dict(sorted(labels.items())), left_out)
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[HistoryRow]:
         for label, runs in self.labels.items():
             if self.by == "run":
-                yield from (Row(f"{_started(one.run):%Y-%m-%d %H:%M}", label, [one]) for one in runs)
+                yield from (HistoryRow(f"{_started(one.run):%Y-%m-%d %H:%M}", label, [one]) for one in runs)
                 continue
             weeks = defaultdict(list)
             for figures in runs:
                 day = _started(figures.run).date()
                 weeks[day - timedelta(days=day.weekday())].append(figures)
-            yield from (Row(str(monday), label, week) for monday, week in weeks.items())
+            yield from (HistoryRow(str(monday), label, week) for monday, week in weeks.items())
 
     def policies(self) -> dict[str, dict[str, list[str]]]:
         """For each label, the evals whose policy should change."""

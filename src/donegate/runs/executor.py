@@ -1,4 +1,4 @@
-"""Where trials run. The runner decides which trials, and when to try again; it alone records a result."""
+"""Where trials run. The scheduler decides which trials, and when to try again; it alone records a result."""
 
 import os
 from collections.abc import Awaitable, Callable

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from donegate.agents.chat import ChatModel
 from donegate.agents.desktop.http import HttpAgent
-from donegate.agents.desktop.scripted import ScriptedDesktopAgent, Turn, read_turns
+from donegate.agents.desktop.scripted import DesktopTurn, ScriptedDesktopAgent, read_turns
 from donegate.agents.desktop.steps import DesktopAgent
 from donegate.agents.desktop.vision import VisionAgent
 from donegate.agents.imported import import_maker
@@ -22,7 +22,7 @@ from donegate.work.changes import digest
 _FORMS = ["builtin", "http://HOST/act", "python:MODULE:NAME", "script:FILE", "noop"]
 
 Lend = Callable[[], AbstractAsyncContextManager[Desktop]]
-Turns = tuple[Turn, ...]
+Turns = tuple[DesktopTurn, ...]
 
 
 def plan_mock(count: int, agent: str, settings: Settings) -> list[DesktopAssignment]:
@@ -33,10 +33,14 @@ def plan_mock(count: int, agent: str, settings: Settings) -> list[DesktopAssignm
     tasks = mock_tasks(count)
     own: dict[str, list[Turns]] = {
         "script": [
-            (Turn(actions=task.hasty, say="That is set already. Done."), Turn(actions=task.rest), Turn())
+            (
+                DesktopTurn(actions=task.hasty, say="That is set already. Done."),
+                DesktopTurn(actions=task.rest),
+                DesktopTurn(),
+            )
             for task in tasks
         ],
-        "reference": [(Turn(actions=task.solution), Turn()) for task in tasks],
+        "reference": [(DesktopTurn(actions=task.solution), DesktopTurn()) for task in tasks],
     }
     return plan_desktop(tasks, agent, settings, "mock desktop", _new_mock_desktop, own.get(agent))
 
@@ -50,7 +54,9 @@ def plan_desktop(
     scripts: Sequence[Turns] | None = None,
 ) -> list[DesktopAssignment]:
     if agent == "noop" or agent.startswith("script:"):
-        scripts = [(Turn(),) if agent == "noop" else read_turns(Path(agent.removeprefix("script:")))] * len(tasks)
+        scripts = [(DesktopTurn(),) if agent == "noop" else read_turns(Path(agent.removeprefix("script:")))] * len(
+            tasks
+        )
     makers = [_playing(turns) for turns in scripts] if scripts else [_maker(agent, settings)] * len(tasks)
     withheld = [task.side_effects and not settings.done_gate_side_effects for task in tasks]
     return [

@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from donegate.errors import Outage, SandboxError
-from donegate.expect.trial import Checked
+from donegate.expect.trial import CheckedExpectation
 from donegate.gate import Decision
 from donegate.tasks.model import Policy
 from donegate.text import printable
@@ -46,7 +46,7 @@ class Result(BaseModel):
     gate_side_effects: bool = False
     """It ran checks that disturb the work, and may have done some of it."""
     oracle_feedback: bool = False
-    expectations: list[Checked] = []
+    expectations: list[CheckedExpectation] = []
     findings: list[Finding] = []
     steps: int = 0
     usage: Usage = Usage()
@@ -92,17 +92,17 @@ class Summary(BaseModel):
 
     @staticmethod
     def of(results: Iterable[Result]) -> "Summary":
-        tally = Tally()
+        builder = SummaryBuilder()
         for result in results:
-            tally.add(result)
-        return tally.summary()
+            builder.add(result)
+        return builder.summary()
 
     @property
     def exit_code(self) -> int:
         return 1 if self.required_failures else 3 if self.errors else 0
 
 
-class Tally:
+class SummaryBuilder:
     """Sums results without keeping them."""
 
     def __init__(self) -> None:

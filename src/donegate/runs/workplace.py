@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from donegate.agents.protocol import Budget, Conversation, Stop
-from donegate.expect.trial import Checked
+from donegate.expect.trial import CheckedExpectation
 from donegate.verdict import Finding, Verdict
 from donegate.work.changes import Changes
 
@@ -16,7 +16,7 @@ class Grade:
     passed: bool | None
     """None for "couldn't tell", which `reason` then explains."""
     findings: tuple[Finding, ...] = ()
-    expectations: tuple[Checked, ...] = ()
+    expectations: tuple[CheckedExpectation, ...] = ()
 
     @staticmethod
     def of(verdict: Verdict) -> "Grade":

@@ -23,7 +23,7 @@ def interpret(trajectory: Trajectory, project: Project = _NO_PROJECT) -> None:
     calls = trajectory.calls
     for call in calls:
         interpret_call(call, trajectory.workdir, project)
-    mind_the_stash(calls)
+    discount_stashed_checks(calls)
 
 
 def interpret_call(call: Call, workdir: str | None = None, project: Project = _NO_PROJECT) -> None:
@@ -43,7 +43,7 @@ def interpret_call(call: Call, workdir: str | None = None, project: Project = _N
         result.run.action.passed = result.passed
     call.actions = [_with_parts(run) for run in walk.runs if not run.owner] or [Action("shell")]
     _label(call)
-    mind_the_stash([call])
+    discount_stashed_checks([call])
 
 
 def hidden_failure(
@@ -119,7 +119,7 @@ def _label(call: Call) -> None:
     call.paths = list(dict.fromkeys(path for action in named for path in action.paths))
 
 
-def mind_the_stash(calls: Iterable[Call]) -> None:
+def discount_stashed_checks(calls: Iterable[Call]) -> None:
     """Between `git stash` and `git stash pop` checks run on the old code, unless the work starts afresh there."""
     stashed = reworked = False
     for call in calls:

@@ -1,13 +1,13 @@
 import pytest
 
-from donegate.agents.desktop.scripted import ScriptedDesktopAgent, Turn, read_turns
+from donegate.agents.desktop.scripted import DesktopTurn, ScriptedDesktopAgent, read_turns
 from donegate.agents.protocol import Stop
 from donegate.desktops import Action
 from donegate.errors import InputError
 
 
 def test_each_message_gets_a_turn_and_the_last_repeats(start, task):
-    trial = start(ScriptedDesktopAgent((Turn(task.hasty, "Already done."), Turn(task.rest))))
+    trial = start(ScriptedDesktopAgent((DesktopTurn(task.hasty, "Already done."), DesktopTurn(task.rest))))
     assert (trial.send(), trial.score) == (Stop("Already done."), 0.5)
     assert (trial.send("Not yet."), trial.score) == (Stop("Done."), 1)
     trial.send("Again.")
@@ -15,7 +15,10 @@ def test_each_message_gets_a_turn_and_the_last_repeats(start, task):
 
 
 def test_a_turn_with_its_own_ending_leaves_nothing_for_the_next(start):
-    turns = Turn((Action(type="done", answer="Mine."),), "Unsaid."), Turn((Action(type="give_up", answer="No."),))
+    turns = (
+        DesktopTurn((Action(type="done", answer="Mine."),), "Unsaid."),
+        DesktopTurn((Action(type="give_up", answer="No."),)),
+    )
     trial = start(ScriptedDesktopAgent(turns))
     assert [trial.send(), trial.send("Not yet.")] == [Stop("Mine."), Stop("No.", "gave_up")]
 
@@ -23,7 +26,7 @@ def test_a_turn_with_its_own_ending_leaves_nothing_for_the_next(start):
 def test_turns_are_read_from_toml(write):
     text = '[[turn]]\nsay = "Hm."\n[[turn]]\nactions = [{ type = "click", x = 1, y = 2 }]\n'
     turns = read_turns(write({"turns.toml": text}) / "turns.toml")
-    assert turns == (Turn(say="Hm."), Turn((Action(type="click", x=1, y=2),)))
+    assert turns == (DesktopTurn(say="Hm."), DesktopTurn((Action(type="click", x=1, y=2),)))
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import donegate
-from donegate.runs import runner
+from donegate.runs import scheduler
 from tests.support.tasks import CALC, FIX
 
 PROGRAM = """#!/bin/bash
@@ -25,7 +25,7 @@ fi
 
 @pytest.fixture
 def run(write, tmp_path, monkeypatch):
-    monkeypatch.setattr(runner, "_FIRST_PAUSE", 0)
+    monkeypatch.setattr(scheduler, "_FIRST_PAUSE", 0)
 
     def run(error, recovers=False, name="a", **options):
         log = tmp_path / "log"

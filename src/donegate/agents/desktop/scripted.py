@@ -12,7 +12,7 @@ from donegate.files import Many, Table, read_toml
 _ENDINGS = ("done", "give_up")
 
 
-class Turn(Table):
+class DesktopTurn(Table):
     actions: Many[Action] = ()
     say: str = "Done."
 
@@ -22,15 +22,15 @@ class Turn(Table):
 
 
 class _ScriptFile(Table):
-    turn: Many[Turn] = Field(min_length=1)
+    turn: Many[DesktopTurn] = Field(min_length=1)
 
 
-def read_turns(path: Path) -> tuple[Turn, ...]:
+def read_turns(path: Path) -> tuple[DesktopTurn, ...]:
     return read_toml(path, _ScriptFile).turn
 
 
 class ScriptedDesktopAgent:
-    def __init__(self, turns: Sequence[Turn]) -> None:
+    def __init__(self, turns: Sequence[DesktopTurn]) -> None:
         """The last turn repeats."""
         self._turns = list(turns)
         self._pending: list[Action] = []

@@ -9,7 +9,7 @@ from shlex import quote
 import anyio
 
 from donegate.agents.chat import CONTEXT_FULL
-from donegate.agents.programs.base import Options, Program, Turn
+from donegate.agents.programs.base import FinishedTurn, Options, Program
 from donegate.agents.programs.installation import Installation
 from donegate.agents.protocol import SIGNALS, Conversation, Environment, Stop
 from donegate.errors import AgentError, InputError, ProgramModelError
@@ -61,7 +61,7 @@ class _Conversation:
                 raise errors.exceptions[0] from None
             finally:  # what it did counts, also when its time is up
                 with anyio.move_on_after(120, shield=True):
-                    turn = await self._record(Turn(sandbox, self.start, stream))
+                    turn = await self._record(FinishedTurn(sandbox, self.start, stream))
         if turn.error and CONTEXT_FULL.search(turn.error):  # its own doing, which must not escape the count
             return Stop(ended="limit")
         if turn.error:
@@ -97,7 +97,7 @@ class _Conversation:
         if marks:
             scope.cancel()
 
-    async def _record(self, ended: Turn) -> Trajectory:
+    async def _record(self, ended: FinishedTurn) -> Trajectory:
         try:
             turn = await self.program.read(ended)
         except (InputError, FileNotFoundError):

@@ -28,7 +28,7 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Turn:
+class FinishedTurn:
     """One run of the program that has ended, or was ended."""
 
     sandbox: Sandbox
@@ -81,7 +81,7 @@ class Program(ABC):
         """Bash that runs one turn in the workspace, continuing after the first. `start` starts the program."""
 
     @abstractmethod
-    async def read(self, turn: Turn) -> Trajectory:
+    async def read(self, turn: FinishedTurn) -> Trajectory:
         """The steps and the usage of this turn alone. May raise InputError if the program left no record."""
 
     def stop(self, turn: Trajectory, exit_code: int) -> Stop | None:

@@ -4,7 +4,7 @@ import json
 import shlex
 from dataclasses import replace
 
-from donegate.agents.programs.base import Options, Program, Turn, merged
+from donegate.agents.programs.base import FinishedTurn, Options, Program, merged
 from donegate.agents.protocol import Stop
 from donegate.trajectory.model import Trajectory
 from donegate.transcripts import read_transcript
@@ -48,7 +48,7 @@ class ClaudeCode(Program):
         words += [f"--resume={self._so_far.session_id}"] if self._so_far.session_id else []
         return f"{start} {shlex.join([*words, *self.options.arguments])}"
 
-    async def read(self, turn: Turn) -> Trajectory:
+    async def read(self, turn: FinishedTurn) -> Trajectory:
         # Its totals span the whole session, so a turn's share shows only beside the turns before.
         self._streams += turn.stream.read_bytes() + b"\n"
         (whole := turn.stream.with_name("streams")).write_bytes(self._streams)

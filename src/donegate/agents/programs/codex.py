@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from donegate.agents.programs.base import Options, Program, Turn, merged
+from donegate.agents.programs.base import FinishedTurn, Options, Program, merged
 from donegate.errors import InputError
 from donegate.trajectory.model import Trajectory, Usage
 from donegate.transcripts import read_transcript
@@ -57,7 +57,7 @@ class Codex(Program):
         marks = f"while read -r _; do seq -f 'reply %g' {self._so_far.agent_steps + 1} \"{stored}\"; done 2>/dev/null"
         return f'{start} {shlex.join(words)} - | {marks}; (exit "${{PIPESTATUS[0]}}")'
 
-    async def read(self, turn: Turn) -> Trajectory:
+    async def read(self, turn: FinishedTurn) -> Trajectory:
         if not (sessions := await turn.fetch(_SESSIONS)):
             raise InputError("Codex stored no session")
         seen, self._so_far = len(self._so_far.steps), read_transcript(sessions[0])

@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 from shlex import join, quote
 
-from donegate.agents.programs.base import Program, Turn, merged
+from donegate.agents.programs.base import FinishedTurn, Program, merged
 from donegate.agents.protocol import Stop
 from donegate.trajectory.model import Trajectory
 from donegate.transcripts import read_transcript
@@ -52,7 +52,7 @@ class GeminiCli(Program):
         words += ["--resume", self._session] if self._session else []
         return f"DONEGATE_TURNS={steps_left + 1} {start} {join([*words, *self.options.arguments])}"
 
-    async def read(self, turn: Turn) -> Trajectory:
+    async def read(self, turn: FinishedTurn) -> Trajectory:
         stream = read_transcript(turn.stream)
         self._session = session = stream.session_id or ""
         await turn.fetch(f".gemini/tmp/*/chats/{quote(session)}/*.jsonl")  # the sub-agents'

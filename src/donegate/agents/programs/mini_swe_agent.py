@@ -8,7 +8,7 @@ from shlex import join
 from typing import Any
 
 from donegate.agents.programs import providers
-from donegate.agents.programs.base import Options, Program, Turn
+from donegate.agents.programs.base import FinishedTurn, Options, Program
 from donegate.agents.protocol import Stop
 from donegate.errors import InputError
 from donegate.gate import GIVE_UP_OFFER, gives_up
@@ -63,7 +63,7 @@ class MiniSweAgent(Program):
         run = f"{start} {layers} -o ~/{_RECORD} {join(words)}"
         return f"cd ~/.mini && rm -f ~/{_RECORD} && cat >task.yaml && {run}"
 
-    async def read(self, turn: Turn) -> Trajectory:
+    async def read(self, turn: FinishedTurn) -> Trajectory:
         self._exit = {}
         if not (records := await turn.fetch(_RECORD)):
             raise InputError("it wrote no trajectory")

@@ -7,7 +7,7 @@ from shlex import join
 from typing import Any
 
 from donegate.agents.programs import providers
-from donegate.agents.programs.base import Options, Program, Turn, merged
+from donegate.agents.programs.base import FinishedTurn, Options, Program, merged
 from donegate.trajectory.model import Trajectory
 from donegate.transcripts import read_transcript
 
@@ -59,7 +59,7 @@ class OpenCode(Program):
         session = ["--session", self._session] if self._session else ["--title", "donegate"]
         return f"{start} {join(['run', '--format', 'json', '--model', model, *session, *options.arguments])}"
 
-    async def read(self, turn: Turn) -> Trajectory:
+    async def read(self, turn: FinishedTurn) -> Trajectory:
         for session in {name.decode() for name in _SUBAGENT.findall(turn.stream.read_bytes())}:
             await turn.sandbox.run(f"{turn.start} export {session} >~/.{session}.json")
             for export in await turn.fetch(f".{session}.json"):

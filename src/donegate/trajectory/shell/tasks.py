@@ -19,14 +19,16 @@ _VARIABLE = re.compile(r"^(?:export )?(\w+) *[:?]?= *(.{0,200})$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Task:
+class BuildTask:
+    """What a command asks a build tool for, such as a package script or a make target."""
+
     names: list[str]
     script: str | None = None
     """What it runs, as a shell script, if that is known."""
     folder: str = "."
 
 
-def task_of(words: list[str], cwd: str, files: Mapping[str, str]) -> Task | None:
+def task_of(words: list[str], cwd: str, files: Mapping[str, str]) -> BuildTask | None:
     name, arguments = program(words), words[1:]
     folder = posixpath.normpath(posixpath.join(cwd, option(arguments, *_FOLDER) or "."))
     if name in ("npm", "pnpm", "yarn", "bun") and words[:2] != ["bun", "test"]:
@@ -34,11 +36,11 @@ def task_of(words: list[str], cwd: str, files: Mapping[str, str]) -> Task | None
     if name in ("make", "gmake"):
         return _make(arguments, folder, files)
     if name in ("just", "task", "rake", "composer", "poe", "invoke", "turbo", "nx", "lerna", "mise", "grunt", "gulp"):
-        return Task(operands(arguments) or (["test"] if name == "rake" and not arguments else []))
+        return BuildTask(operands(arguments) or (["test"] if name == "rake" and not arguments else []))
     return None
 
 
-def _package_script(manager: str, arguments: list[str], folder: str, files: Mapping[str, str]) -> Task | None:
+def _package_script(manager: str, arguments: list[str], folder: str, files: Mapping[str, str]) -> BuildTask | None:
     valued = (*_FOLDER, "--workspace", "--filter", "-F", *(["-w"] if manager == "npm" else []))
     rest = from_first_operand(arguments, valued)
     if in_workspace := rest[:1] == ["workspace"]:
@@ -54,12 +56,12 @@ def _package_script(manager: str, arguments: list[str], folder: str, files: Mapp
         folder = posixpath.dirname(folder) if len(folder) < 500 else "."
     if path not in files or in_workspace or has(arguments, _ELSEWHERE):
         is_program = manager != "npm" and name in ("tsc", "jest", "vitest", "mocha", "eslint", "prettier")
-        return Task([name], join([name, *extra]) if is_program else None, folder)
+        return BuildTask([name], join([name, *extra]) if is_program else None, folder)
     scripts = _scripts(files[path])
     if name not in scripts:
-        return None if manager == "npm" else Task([], join([name, *extra]), folder)
+        return None if manager == "npm" else BuildTask([], join([name, *extra]), folder)
     steps = [scripts.get(f"pre{name}"), f"{scripts[name]} {join(extra)}", scripts.get(f"post{name}")]
-    return Task([name], " && ".join(f"( {step}\n)" for step in steps if step), folder or ".")
+    return BuildTask([name], " && ".join(f"( {step}\n)" for step in steps if step), folder or ".")
 
 
 @lru_cache(maxsize=32)
@@ -70,7 +72,7 @@ def _scripts(manifest: str) -> dict[str, str]:
         return {}
 
 
-def _make(arguments: list[str], folder: str, files: Mapping[str, str]) -> Task | None:
+def _make(arguments: list[str], folder: str, files: Mapping[str, str]) -> BuildTask | None:
     if has(arguments, "-n -q -v -p --just-print"):
         return None
     goals = [word for word in operands(arguments, ("-C", "-f")) if "=" not in word and not re.match(r"\d+$|\$", word)]
@@ -81,13 +83,13 @@ def _make(arguments: list[str], folder: str, files: Mapping[str, str]) -> Task |
     named = goals or [default if checks_named(default) or default == "help" else "all"]
     goals = goals or [default]
     if not all(goal in rules for goal in goals):
-        return Task(goals)
+        return BuildTask(goals)
     make = ["make", "-f", names[0]] if has(arguments, "-f --file") else ["make"]
     if len(goals) > 1:
-        return Task([], " && ".join(join([*make, goal]) for goal in goals), folder)
+        return BuildTask([], " && ".join(join([*make, goal]) for goal in goals), folder)
     needs, recipe = rules[goals[0]]
     steps = [join([*make, need]) for need in needs if need in rules] + recipe
-    return Task(named, " && ".join(steps) or None, folder)
+    return BuildTask(named, " && ".join(steps) or None, folder)
 
 
 @lru_cache(maxsize=32)

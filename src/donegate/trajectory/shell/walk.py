@@ -10,7 +10,7 @@ from donegate.trajectory.shell.flow import Ends, Flow, Point
 from donegate.trajectory.shell.runs import Run, Surroundings, action_of, add_edits, resolve, resolve_all
 from donegate.trajectory.shell.scope import targets_of
 from donegate.trajectory.shell.syntax import DEEPEST, Command, Pipeline, Script, parse
-from donegate.trajectory.shell.tasks import Task, task_of
+from donegate.trajectory.shell.tasks import BuildTask, task_of
 from donegate.trajectory.shell.words import ASSIGNMENT, from_first_operand, has, operands, program, unwrap
 
 _NEVER_FAIL = {"echo", "printf", ":", "true", "export", "set", "sleep"}
@@ -205,7 +205,7 @@ class Walk:
         text = "".join(rest[:1]) if _gives_script(words) else stdin
         return self._subshell(parse(text or "$0"), start, replace(around, tested=False), shell)
 
-    def _task(self, task: Task, run: Run, start: Point) -> Ends | None:
+    def _task(self, task: BuildTask, run: Run, start: Point) -> Ends | None:
         named = list(dict.fromkeys(kind for name in task.names for kind in checks_named(name)))
         self._expansions -= 1
         if task.script is None or self._expansions < 0:

@@ -21,18 +21,18 @@ class _Folded(Step):
     places: "array[int]" = field(default_factory=lambda: array("q"))
 
 
-class Shelf:
-    """For one transcript. Many may share a file, which must be out of others' reach."""
+class Spool:
+    """One transcript's calls and messages, kept in a file. Many may share the file, which others must not reach."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self.file = file
         self.places = array("q")
         self.loose: dict[int, tuple[Call, int]] = {}
-        """The calls on the shelf whose steps aren't yet, by identity."""
+        """The calls that are in the file while their steps are not, by identity."""
         self.seen = 0
 
-    def take(self, call: Call, steps: list[Step]) -> None:
-        """Empties a call that has its result, and folds the steps that lie far behind."""
+    def add(self, call: Call, steps: list[Step]) -> None:
+        """Moves a call that has its result into the file, and with it the steps that lie far behind."""
         call.output, call.arguments = "", {}
         self.loose[id(call)] = call, self._put(call)
         call.command, call.paths, call.actions = None, [], []
@@ -56,8 +56,8 @@ class Shelf:
             self.file.seek(place)
             yield pickle.load(self.file)
 
-    def borrow(self) -> Iterator[Call]:
-        """Each call in turn. It is put back with whatever was changed in it."""
+    def edit_calls(self) -> Iterator[Call]:
+        """Each call in turn. It is stored again with whatever was changed in it."""
         for index, event in enumerate(self.events()):
             if isinstance(event, Call):
                 yield event

@@ -44,13 +44,13 @@ def run(
     sources = [tasks] if isinstance(tasks, Task | str | os.PathLike) else tasks
     loaded = load_tasks(*sources, check_timeout=settings.check_timeout)
     assignments = plan(loaded, agent, settings, folder)
-    with Runner.open(assignments, settings, folder, jobs, executor, ray_address) as runner:
+    with Scheduler.open(assignments, settings, folder, jobs, executor, ray_address) as scheduler:
         if _has_a_loop():  # as in a notebook; a thread can have only one
             with ThreadPoolExecutor(1) as thread:
-                thread.submit(runner.work).result()
+                thread.submit(scheduler.work).result()
         else:
-            runner.work()
-        return runner.run
+            scheduler.work()
+        return scheduler.run
 
 
 def _has_a_loop() -> bool:
@@ -60,7 +60,7 @@ def _has_a_loop() -> bool:
 
 
 @dataclass
-class Runner:
+class Scheduler:
     run: Run
     settings: Settings
     executor: Executor
@@ -78,7 +78,7 @@ class Runner:
         jobs: int | None,
         executor: ExecutorName = "local",
         ray_address: str | None = None,
-    ) -> "Iterator[Runner]":
+    ) -> "Iterator[Scheduler]":
         if jobs is not None and jobs < 1:
             raise InputError(f"--jobs must be 1 or more, not {jobs}")
         if executor not in get_args(ExecutorName):
@@ -91,7 +91,7 @@ class Runner:
             if executor == "ray":
                 chosen = stack.enter_context(on_ray(ray_address, assignments, manifest, jobs))
             run = stack.enter_context(Run.begin(out, manifest))
-            yield Runner(run, settings, chosen, assignments)
+            yield Scheduler(run, settings, chosen, assignments)
             if rows := [a.name for a in assignments if a.is_row]:
                 write_predictions(run, rows)
 
