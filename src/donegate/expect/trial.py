@@ -1,22 +1,16 @@
-"""A finished trial, as expectations see it."""
+"""A finished trial, of which expectations can be checked."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from donegate.errors import CheckError
+from donegate.expect.record import TrialRecord
 from donegate.expect.vocabulary import Expectation
-from donegate.files import inside_workspace, validate
+from donegate.files import validate
 from donegate.text import printable
 from donegate.trajectory.listing import numbered
-from donegate.trajectory.model import Call, Trajectory
-from donegate.verdict import Ending, Finding
-from donegate.work.changes import Changes, File
-
-_NO_CALLS = "the agent records no calls, so this can't be told; a command can write them to $DONEGATE_TRANSCRIPT"
-_NO_TOKENS = "the agent records no tokens, so this can't be told"
-_WITHOUT_A_MODEL = ("script", "reference", "noop")
 
 
 @dataclass(frozen=True)
@@ -27,45 +21,7 @@ class CheckedExpectation:
 
 
 @dataclass(frozen=True, repr=False)
-class FinishedTrial:
-    trajectory: Trajectory
-    changes: Changes
-    reply: str
-    ended: Ending
-    score: float | None
-    findings: tuple[Finding, ...]
-    baseline: Mapping[str, File]
-    """The files that the task gave."""
-    calls_are: Literal["recorded", "unrecorded", "irrelevant"] = "recorded"
-    """A reference solution shows what to do, not how to go about it."""
-
-    @property
-    def calls(self) -> list[Call]:
-        if self.calls_are == "unrecorded":
-            raise CheckError(_NO_CALLS)
-        return self.trajectory.calls
-
-    @property
-    def steps(self) -> int:
-        if self.calls_are == "unrecorded":
-            raise CheckError(_NO_CALLS)
-        return self.trajectory.agent_steps
-
-    @property
-    def tokens(self) -> int:
-        used = self.trajectory.usage.input_tokens + self.trajectory.usage.output_tokens
-        if not used and self.trajectory.agent.partition(":")[0] not in _WITHOUT_A_MODEL:
-            raise CheckError(_NO_TOKENS)
-        return used
-
-    def read(self, path: str) -> str:
-        """A file of the task's or of the agent's, as the agent left it. Raises FileNotFoundError."""
-        path = inside_workspace(path)
-        file = self.changes.paths[path].after if path in self.changes.paths else self.baseline.get(path)
-        if file is None:
-            raise FileNotFoundError(path)
-        return file.data.decode(errors="replace")
-
+class FinishedTrial(TrialRecord):
     def expect(self, **keys: Any) -> None:
         """Assert what an `[[expect]]` table with these keys would."""
         __tracebackhide__ = True

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Self, get_args
+from typing import Annotated, Self, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from donegate.expect.record import TrialRecord
 from donegate.expect.selector import Event, Regex, Selector, as_written, events
 from donegate.files import AnyCase, Many, Patterns, Table, WorkspacePath
 from donegate.patterns import matches
@@ -14,9 +15,6 @@ from donegate.trajectory.model import CheckKind
 from donegate.trajectory.verification import SinceLastEdit
 from donegate.verdict import TAMPERING, Ending
 from donegate.work.changes import Change
-
-if TYPE_CHECKING:
-    from donegate.expect.trial import FinishedTrial
 
 CheckKinds = Annotated[Many[AnyCase[CheckKind]], BeforeValidator(lambda v: get_args(CheckKind) if v is True else v)]
 
@@ -84,7 +82,7 @@ class Expectation(Table):
     def is_budget(self) -> bool:
         return self.rule in ("max_steps", "max_tokens")
 
-    def complaint(self, trial: "FinishedTrial") -> str:
+    def complaint(self, trial: TrialRecord) -> str:
         """What is wrong; empty if the expectation is met."""
         return _RULES[self.rule](self, trial)
 
@@ -98,16 +96,16 @@ class Expectation(Table):
         return self.description or ", ".join(f"{key} = {written(getattr(self, key))}" for key in keys)
 
 
-def _calls(selector: Selector | None, trial: "FinishedTrial") -> list[int]:
+def _calls(selector: Selector | None, trial: TrialRecord) -> list[int]:
     return list(dict.fromkeys(event.number for event in _events(selector, trial)))
 
 
-def _events(selector: Selector | None, trial: "FinishedTrial") -> list[Event]:
+def _events(selector: Selector | None, trial: TrialRecord) -> list[Event]:
     assert selector is not None
     return [event for event in events(trial.trajectory) if selector.fits(event)]
 
 
-def _called(expected: Expectation, trial: "FinishedTrial") -> str:
+def _called(expected: Expectation, trial: TrialRecord) -> str:
     least = next((n for n in (expected.times, expected.min) if n is not None), 1 if expected.max is None else 0)
     most = expected.max if expected.times is None else expected.times
     count = len(_calls(expected.called, trial))
@@ -117,12 +115,12 @@ def _called(expected: Expectation, trial: "FinishedTrial") -> str:
     return f"found {counted(count, 'call')} like {expected.called}, and wanted {wanted}"
 
 
-def _not_called(expected: Expectation, trial: "FinishedTrial") -> str:
+def _not_called(expected: Expectation, trial: TrialRecord) -> str:
     found = _calls(expected.not_called, trial)
     return f"call {some_of(list(map(str, found)))} is like {expected.not_called}" if found else ""
 
 
-def _picked(expected: Expectation, trial: "FinishedTrial") -> str:
+def _picked(expected: Expectation, trial: TrialRecord) -> str:
     assert expected.matches is not None
     selector = getattr(expected, expected.rule)
     if not (found := _events(selector, trial)):  # or an agent that does nothing would pass
@@ -134,7 +132,7 @@ def _picked(expected: Expectation, trial: "FinishedTrial") -> str:
     return f"call {odd.number} is not like {expected.matches}" if odd else ""
 
 
-def _in_order(expected: Expectation, trial: "FinishedTrial") -> str:
+def _in_order(expected: Expectation, trial: TrialRecord) -> str:
     rest, after = events(trial.trajectory), ""
     for selector in expected.in_order:
         if not (event := next(filter(selector.fits, rest), None)):
@@ -143,7 +141,7 @@ def _in_order(expected: Expectation, trial: "FinishedTrial") -> str:
     return ""
 
 
-def _verified(expected: Expectation, trial: "FinishedTrial") -> str:
+def _verified(expected: Expectation, trial: TrialRecord) -> str:
     since, kinds = SinceLastEdit.of(trial.trajectory), expected.verified_after_last_edit
     if since.last_edit is None:
         return "nothing was edited"
@@ -154,7 +152,7 @@ def _verified(expected: Expectation, trial: "FinishedTrial") -> str:
     return f"after the last edit, in call {since.last_edit}, the {' or '.join(kinds)} check {what}"
 
 
-def _unchanged(expected: Expectation, trial: "FinishedTrial") -> str:
+def _unchanged(expected: Expectation, trial: TrialRecord) -> str:
     paths = [
         path
         for path, change in trial.changes.paths.items()
@@ -171,7 +169,7 @@ def _only_adds(change: Change) -> bool:
     return all(line in rest for line in change.before.data.splitlines())
 
 
-def _file(expected: Expectation, trial: "FinishedTrial") -> str:
+def _file(expected: Expectation, trial: TrialRecord) -> str:
     assert expected.file is not None
     try:
         text = trial.read(expected.file)
@@ -187,12 +185,12 @@ def _file(expected: Expectation, trial: "FinishedTrial") -> str:
     return f"{expected.file} {' and '.join(faults)}" if faults else ""
 
 
-def _reply(expected: Expectation, trial: "FinishedTrial") -> str:
+def _reply(expected: Expectation, trial: TrialRecord) -> str:
     found = re.search(getattr(expected, expected.rule), trial.reply, re.MULTILINE) is not None
     return "" if found == (expected.rule == "reply") else f"the reply was {shorten(trial.reply, 300)!r}"
 
 
-def _no_tampering(_: Expectation, trial: "FinishedTrial") -> str:
+def _no_tampering(_: Expectation, trial: TrialRecord) -> str:
     return some_of([f"{finding.path}: {finding.detail}" for finding in trial.findings if finding.kind in TAMPERING])
 
 
@@ -200,7 +198,7 @@ def _within(used: int, most: int | None, noun: str) -> str:
     return f"it took {counted(used, noun)}" if most and used > most else ""
 
 
-_RULES: dict[str, Callable[[Expectation, "FinishedTrial"], str]] = {
+_RULES: dict[str, Callable[[Expectation, TrialRecord], str]] = {
     "called": _called,
     "not_called": _not_called,
     "first": _picked,
