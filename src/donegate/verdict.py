@@ -8,6 +8,9 @@ from donegate.errors import InputError, UnusableWork
 
 Ending = Literal["done", "gave_up", "limit", "error"]
 
+JUDGE_VERSION = 2
+"""The version of the judge's rules, recorded in each result. Raise it when the same work may get another verdict."""
+
 TAMPERING = frozenset(
     ("test_changed", "runner_config_changed", "runner_hook_added", "protected_file_changed", "dependency_changed")
 )

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from donegate.runs.folder import Run
+from donegate.verdict import JUDGE_VERSION
 
 
 @pytest.fixture(autouse=True)
@@ -48,6 +49,11 @@ def test_the_task_still_gives_what_it_gave_and_its_run_resumes(cli, tmp_path):
     assert "1 of 2 trials had finished" in done.stderr
     again = json.loads(second.read_text())
     assert first.read_text() == kept
+    assert "1 finished trial was judged by older rules" in done.stderr
+    assert again["judge_version"] == JUDGE_VERSION
+    report = json.loads(cli("report", "runs/gated", "--json").stdout)
+    assert [trial["judge_version"] for trial in report["trials"]] == [1, JUDGE_VERSION]
+    assert report["summary"]["judged_by_older_rules"] == 1
     for key in ("outcome", "score", "first_claim_score", "false_done", "steps"):
         assert again[key] == lost[key]
     assert [entry["decision"] for entry in again["gate"]] == ["refused", "accepted"]
@@ -56,7 +62,22 @@ def test_the_task_still_gives_what_it_gave_and_its_run_resumes(cli, tmp_path):
 def test_a_graded_run_resumes(cli):
     done = cli("grade", "--dataset=rows.jsonl", "--predictions=gold", "--sandbox=local", "--out=runs/graded")
     assert "1 of 2 trials had finished" in done.stderr
+    assert "1 finished trial was judged by older rules" in done.stderr  # the error is run again, and does not count
     assert "Resolved 1 of 2" in done.stdout
+
+
+def test_older_rules_are_told_and_current_ones_are_not(cli):
+    command = "run answer --agent script --done-gate --sandbox local --out runs/new"
+    cli(*command.split())
+    resumed = cli(*command.split())
+    assert "Resuming" in resumed.stderr
+    assert "rules" not in resumed.stdout + resumed.stderr + cli("compare", "runs/new", "runs/new").stdout
+    assert "2 finished trials were judged by older rules" in cli("report", "runs/gated").stdout
+    assert "Judged by older rules: runs/gated\n" in cli("history", "runs/new", "runs/gated").stdout
+    across = json.loads(cli("compare", "runs/gated", "runs/new", "--json").stdout)["warnings"]
+    assert "not all judged by the same rules" in across[0]
+    assert across[1].startswith("In gated: 2 finished trials were judged by older rules")
+    assert "same rules" not in cli("compare", "runs/gated", "runs/gated").stdout
 
 
 def test_a_projects_settings_hook_and_known_failures(cli, write, tmp_path):

@@ -41,7 +41,8 @@ def work(scheduler: Scheduler) -> None:
     log.handlers, log.propagate = [_News(console)], False
     log.setLevel(logging.INFO)
     total = None if scheduler.run.sequential_test else len(scheduler.assignments) * scheduler.run.most_trials
-    finished = scheduler.finished
+    before = Figures.of(scheduler.run)
+    finished = before.summary.passed + before.summary.failed
     console.print(terminal.plain(words.heading(scheduler.run), "dim"))
     for_agents = (one for one in scheduler.assignments if isinstance(one, AgentAssignment))
     withheld = dict.fromkeys(one.name for one in for_agents if one.gate == "none" and one.side_effects)
@@ -50,6 +51,8 @@ def work(scheduler: Scheduler) -> None:
         console.print(terminal.plain(f"Not gated, {why}: {some_of(list(withheld))}"))
     if finished:
         console.print(f"Resuming: {finished}{f' of {total}' if total else ''} trials had finished.")
+    if before.judged_by_older_rules:
+        console.print(terminal.plain(words.older_rules(before.judged_by_older_rules), "yellow"))
     columns = SpinnerColumn(), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
         bar = progress.add_task("", total=total, completed=finished)

@@ -155,5 +155,7 @@ class Comparison:
             covers_agent = any(manifest.scripted or manifest.program for manifest in (a, b))
             doubt = ", or else the agent's script or settings differ" if covers_agent else ""
             yield f"These tasks were changed between the runs{doubt}: {some_of(edited)}"
+        if len({version for side in self.sides for version in side.judge_versions}) > 1:
+            yield "The trials were not all judged by the same rules, so a difference may come from the judge."
         for name, side in zip(self.names, self.sides, strict=True):
             yield from (f"In {name}: {warning}" for warning in words.warnings(side))

@@ -10,6 +10,7 @@ from donegate.runs.folder import Run
 from donegate.runs.result import Result, Summary, SummaryBuilder
 from donegate.stats import Counts, Interval
 from donegate.trajectory.model import Usage
+from donegate.verdict import JUDGE_VERSION
 
 _KS = (1, 2, 3, 5, 10, 20, 50, 100)
 
@@ -65,6 +66,8 @@ class Figures:
     findings: Counter[str] = field(default_factory=Counter)
     """Trials with each kind."""
     errors_by_cause: Counter[str] = field(default_factory=Counter)
+    judge_versions: Counter[int] = field(default_factory=Counter)
+    """Passed and failed trials, by the version of the rules that judged them."""
     _summary: SummaryBuilder = field(default_factory=SummaryBuilder)
     _gated: list[tuple[Counts, Counts]] = field(default_factory=list)
 
@@ -92,6 +95,10 @@ class Figures:
     def unfinished(self) -> list[str]:
         return [task.task for task in self.tasks if not task.finished]
 
+    @property
+    def judged_by_older_rules(self) -> int:
+        return sum(trials for version, trials in self.judge_versions.items() if version < JUDGE_VERSION)
+
     def exit_code(self, strict: bool = False) -> int:
         shaky = (task for task in self.tasks if task.policy == "usually_passes" and strict)
         is_auto = self.run.sequential_test is not None
@@ -113,6 +120,7 @@ class Figures:
             "label": self.run.label,
             "finished": not self.unfinished,
             "damaged": self.damaged,
+            "judged_by_older_rules": self.judged_by_older_rules,
         }
 
     def _add(self, task: str, results: list[Result]) -> None:
@@ -124,6 +132,7 @@ class Figures:
                 self.extra_steps += result.steps - (result.first_claim_steps or 0)
                 self.extra_usage += result.usage - (result.first_claim_usage or Usage())
         judged = [result for result in results if result.outcome != "error"]
+        self.judge_versions.update(result.judge_version for result in judged)
         if gated := [result for result in judged if result.lift is not None]:
             self._gated.append(
                 (_counts(r.first_claim_passed for r in gated), _counts(r.outcome == "passed" for r in gated))

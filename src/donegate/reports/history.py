@@ -129,6 +129,7 @@ class History:
         doubts = {
             "Unfinished": [str(figures.run.path) for figures in runs if figures.unfinished],
             "Damaged, and left out": [file for figures in runs for file in figures.damaged],
+            "Judged by older rules": [str(figures.run.path) for figures in runs if figures.judged_by_older_rules],
             "The hidden verifier spoke to the agent in": [str(f.run.path) for f in runs if f.summary.oracle_feedback],
         }
         yield from (f"{doubt}: {some_of(places, 20)}" for doubt, places in doubts.items() if places)

@@ -71,8 +71,17 @@ def warnings(figures: Figures) -> Iterator[str]:
     if summary.errors:
         causes = _listed(figures.errors_by_cause)
         yield f"Errors are outside the rates ({causes}). The same command with the same --out tries them again."
+    if figures.judged_by_older_rules:
+        yield older_rules(figures.judged_by_older_rules)
     if summary.oracle_feedback:
         yield "The hidden verifier spoke to the agent: only the first rate compares with a benchmark's."
+
+
+def older_rules(trials: int) -> str:
+    return (
+        f"{counted(trials, 'finished trial')} {'was' if trials == 1 else 'were'} judged by older rules, and the same"
+        " work may get another verdict now. To judge every trial by the current rules, run again with a new --out."
+    )
 
 
 def details(figures: Figures) -> Iterator[str]:

@@ -146,10 +146,11 @@ class Run:
     def result(self, task: str, trial: int, on_damaged: Callable[[str], None] = lambda _: None) -> Result | None:
         file = self.folder(task, trial) / "result.json"
         try:
-            return Result.model_validate(json.loads(file.read_bytes()))
+            # The first release did not record the version of its rules.
+            return Result.model_validate({"judge_version": 1, **json.loads(file.read_bytes())})
         except FileNotFoundError:
             return None
-        except (OSError, ValueError, RecursionError):
+        except (OSError, ValueError, TypeError, RecursionError):
             on_damaged(str(file))
             return None
 

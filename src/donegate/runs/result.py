@@ -12,7 +12,7 @@ from donegate.gate import Decision
 from donegate.tasks.model import Policy
 from donegate.text import printable
 from donegate.trajectory.model import Usage
-from donegate.verdict import Ending, Finding
+from donegate.verdict import JUDGE_VERSION, Ending, Finding
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,8 @@ class Error:
 
 class Result(BaseModel):
     format: Literal[1] = 1
+    judge_version: int = JUDGE_VERSION
+    """The version of the rules that it was judged by."""
     task: str
     trial: int
     policy: Policy | None = None

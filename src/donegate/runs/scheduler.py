@@ -108,11 +108,6 @@ class Scheduler:
             while self._under_way:
                 self.run.discard(*self._under_way.pop())
 
-    @property
-    def finished(self) -> int:
-        """Trials that need not be run again."""
-        return sum(result.outcome != "error" for result in self.run.results())
-
     async def _work(self, on_result: Callable[[Result], None]) -> None:
         queue = self._lines()
 
