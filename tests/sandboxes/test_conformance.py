@@ -1,15 +1,14 @@
 """What every back end must do."""
 
 import os
-import stat
 import tracemalloc
 
 import anyio
 import pytest
 
-from donegate.errors import SetupError, UnusableWork
+from donegate.errors import SetupError
 from donegate.sandboxes.protocol import Access, Recipe
-from donegate.work.changes import FOLDER, Change, Changes, File
+from donegate.work.changes import File
 from tests.support.processes import eventually, running, unique_sleep
 
 pytestmark = pytest.mark.anyio
@@ -120,79 +119,10 @@ async def test_only_the_given_variables_get_in(backend, monkeypatch):
         assert (await sandbox.run('echo "$HOST_SECRET|$GIVEN"')).output == "|a b'\n"
 
 
-async def test_an_untouched_sandbox_has_no_changes(sandbox):
-    assert await sandbox.changes() == Changes()
-
-
-async def test_changes_come_from_the_files_and_not_from_git(sandbox):
-    await sandbox.run(
-        "cp -p a.txt $HOME/time; echo uno >a.txt; touch -r $HOME/time a.txt; rm src/b.txt; touch src/deep/c.txt;"
-        "echo '*' >.git/info/exclude; echo new >d.txt; ln -s /etc/passwd link; mkfifo pipe; git commit -qam x"
-    )
-    assert (await sandbox.changes()).paths == {
-        "a.txt": Change(FILES["a.txt"], File(b"uno\n")),
-        "d.txt": Change(None, File(b"new\n")),
-        "link": Change(None, File(b"/etc/passwd", stat.S_IFLNK | 0o777)),
-        "src/b.txt": Change(FILES["src/b.txt"], None),
-    }
-
-
-async def test_a_replaced_folder_loses_what_it_held(sandbox):
-    await sandbox.run("rm -r src; mkdir -p src/deep; echo two >src/b.txt")
-    assert (await sandbox.changes()).paths == {"src/deep/c.txt": Change(FILES["src/deep/c.txt"], None)}
-
-
-@pytest.mark.parametrize(
-    "work",
-    [
-        "mv src lib; mkdir empty; chmod 755 a.txt",
-        "rm -r src a.txt; echo file >src; mkdir a.txt; echo x >a.txt/x",
-        "mv src/deep other; ln -s ../other src/deep",
-        "printf '\\0\\377' >\"$(printf 'odd\\nname \\303\\244')\"; echo x >./-rf; rm -rf .git",
-    ],
-)
-async def test_changes_applied_to_a_fresh_copy_give_the_same_tree(baseline, work):
-    listing = "find . -name .git -prune -o -type f -exec cksum {} + -o -print | sort; find . -perm -100 -name '*.txt'"
-    async with baseline.open() as sandbox:
-        await sandbox.run(work)
-        tree, changes = await sandbox.run(listing), await sandbox.changes()
-    async with baseline.open(changes=changes) as copy:
-        assert await copy.run(listing) == tree
-
-
 async def test_copies_do_not_see_each_other(baseline):
     async with baseline.open() as one, baseline.open() as other:
         await one.run("echo changed >a.txt; touch ~/mark")
         assert (await other.run("cat a.txt; ls ~")).output == "one\n"
-
-
-async def test_installed_files_and_caches_are_no_changes(backend):
-    setup = "mkdir -p env/lib node_modules; touch env/pyvenv.cfg; echo real >env/lib/runner.py"
-    async with (await backend.prepare(Recipe(FILES, setup))).open() as sandbox:
-        await sandbox.run(
-            "echo fake >env/lib/runner.py; touch node_modules/x; mkdir src/__pycache__; touch src/__pycache__/x"
-        )
-        assert await sandbox.changes() == Changes({}, ("env/lib/runner.py",))
-
-
-async def test_a_planted_marker_hides_nothing(sandbox):
-    await sandbox.run("touch src/pyvenv.cfg src/CACHEDIR.TAG; echo x >src/b.txt")
-    assert "src/b.txt" in (await sandbox.changes()).paths
-
-
-async def test_work_too_large_to_copy_is_the_agents_fault(sandbox):
-    await sandbox.run("mkdir -p $(printf 'd/%.0s' $(seq 150))")
-    with pytest.raises(UnusableWork, match="nested too deeply"):
-        await sandbox.changes()
-
-
-async def test_files_laid_over_changes_win_against_a_link(baseline):
-    async with baseline.open() as sandbox:
-        await sandbox.run("ln -s src checks; mkdir -p top.txt/x")
-        changes = await sandbox.changes()
-    assert changes.paths["top.txt"].after == FOLDER
-    async with baseline.open(changes=changes.with_files({"checks/b.txt": File(b"1"), "top.txt": File(b"2")})) as copy:
-        assert (await copy.run("cat checks/b.txt top.txt src/b.txt")).output == "12two\n"
 
 
 async def test_a_setup_that_records_its_path_means_the_copy(backend):

@@ -3,7 +3,7 @@ import stat
 
 import pytest
 
-from donegate.sandboxes.copies import FEW_FILES, copy, copy_if_small, lay
+from donegate.sandboxes.copies import FEW_FILES, copy, copy_if_small, write_if_plain
 from donegate.work.changes import FOLDER, Change, Changes, File
 
 NEW = File(b"new")
@@ -34,7 +34,7 @@ def test_an_upper_folder_gets_the_baselines_folders_on_the_way(write, tmp_path):
     baseline, upper = write({"src/deep/a": "old"}, "baseline"), tmp_path / "upper"
     (baseline / "src").chmod(0o750)
     upper.mkdir()
-    assert lay(changes({"src/deep/a": NEW, "empty": FOLDER, "other/b": NEW}), baseline, upper) is None
+    assert write_if_plain(changes({"src/deep/a": NEW, "empty": FOLDER, "other/b": NEW}), baseline, upper) is None
     assert sorted(map(str, listing(upper))) == ["empty", "other", "other/b", "src", "src/deep", "src/deep/a"]
     assert (upper / "src/deep/a").read_text() == "new"
     assert stat.S_IMODE((upper / "src").stat().st_mode) == 0o750
@@ -55,12 +55,12 @@ def test_links_deletions_and_changes_of_kind_are_left_to_the_sandbox(write, tmp_
     workspace = write({"src/a": "old"}, "workspace")
     (workspace / "link").symlink_to(tmp_path)
     before = listing(tmp_path)
-    assert lay(changes(paths), workspace, workspace) == changes(paths)
+    assert write_if_plain(changes(paths), workspace, workspace) == changes(paths)
     assert listing(tmp_path) == before
 
 
 def test_a_file_that_replaces_a_link_is_not_written_through_it(write):
     outside, workspace = write({"secret": "kept"}) / "secret", write({"a": ""}, "workspace")
     (workspace / "link").symlink_to(outside)
-    assert lay(changes({"link": NEW}), workspace, workspace) is None
+    assert write_if_plain(changes({"link": NEW}), workspace, workspace) is None
     assert (outside.read_text(), (workspace / "link").read_text()) == ("kept", "new")

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from donegate.errors import InputError
-from donegate.sandboxes.compare import is_cache, is_installed
+from donegate.work.folders import CACHE_TAG, is_cache, is_installed
 
 
 def copy_repository(root: Path, to: Path) -> None:
@@ -25,12 +25,24 @@ def _files(folder: Path) -> Iterator[Path]:
     def is_foreign(path: Path) -> bool:
         if path == folder:
             return False
-        inside = os.listdir(path) if _is_folder(path) else []
-        return is_foreign(path.parent) or is_cache(path.name, inside) or is_installed(path.name, inside)
+        return is_foreign(path.parent) or _is_made_by_tools(path)
 
     for path in (folder / name for name in _known_to_git(folder) or os.listdir(folder)):
         if path != folder and not is_foreign(path):
             yield from _files(path) if _is_folder(path) else [path]  # git lists a submodule as one entry
+
+
+def _is_made_by_tools(path: Path) -> bool:
+    if path.name == ".git" or not _is_folder(path):
+        return path.name == ".git" or path.suffix == ".pyc"
+    inside = _names_in(path)
+    if CACHE_TAG in inside or is_cache(path.name, inside):
+        return True
+    return is_installed(path.name, inside, lambda child: _names_in(path / child))
+
+
+def _names_in(path: Path) -> list[str]:
+    return os.listdir(path) if _is_folder(path) else []
 
 
 def _known_to_git(folder: Path) -> set[str]:

@@ -156,14 +156,15 @@ def _unchanged(expected: Expectation, trial: TrialRecord) -> str:
     paths = [
         path
         for path, change in trial.changes.paths.items()
-        if change.before and not (expected.allow_additions and _only_adds(change))
+        if change.before and not (change.after and change.is_folder_only)  # a folder's mode changes no file
+        if not (expected.allow_additions and _only_adds(change))
     ]
     changed = [path for path in (*paths, *trial.changes.edited_dependencies) if matches(expected.unchanged, path)]
     return f"changed: {some_of(changed)}" if changed else ""
 
 
 def _only_adds(change: Change) -> bool:
-    if not change.before or not change.after or change.before.mode != change.after.mode:
+    if not (change.before and change.after and change.before.has_data) or change.before.mode != change.after.mode:
         return False
     rest = iter(change.after.data.splitlines())
     return all(line in rest for line in change.before.data.splitlines())

@@ -1,149 +1,187 @@
-"""Find an agent's changes by comparing its files with the baseline. Its git is never asked."""
+"""Find an agent's changes from the host, by comparing its files with the baseline. Its git is never asked."""
 
+import errno
 import os
 import stat
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
-from donegate.errors import UnusableWork
-from donegate.work.changes import FOLDER, Change, Changes, File
-from donegate.work.folders import CACHE_NAMES, DEPENDENCY_NAMES
-
-MOST_BYTES = 256 * 1024**2
-MOST_PATHS = 100_000
-_DEEPEST = 100
-_LONGEST_PATH = 800
+from donegate.sandboxes.collect import collect
+from donegate.sandboxes.tree import GROWTH, Entry, join, kept_mode
+from donegate.work.changes import Changes, File, blob_id
 
 # The agent's processes may still be running, so nothing is reached by a path that they could turn into a link.
 _NO_LINKS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+_GONE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.EINVAL, errno.ENXIO, errno.EISDIR)  # or of another kind now
+_CHUNK = 1024**2
 
 
 def compare(baseline: Path, workspace: Path, *, overlay: bool = False) -> Changes:
     """With `overlay`, `workspace` is an overlay's upper folder, which holds only what was touched."""
-    comparison = _Comparison()
-    with _Folder.open(baseline) as old, _Folder.open(workspace) as new:
-        comparison.walk("", old, new, overlay)
-    return comparison.changes()
+    # Other trials read the baseline meanwhile, so its modes are never changed, not even for a moment.
+    with closing(_HostTree(baseline, unlocks=False)) as old, closing(_HostTree(workspace, unlocks=True)) as new:
+        return collect(old, _Overlay(old, new) if overlay else new)
 
 
-def is_cache(name: str, inside: Collection[str] = ()) -> bool:
-    """`inside` holds the names in the folder, if it is one."""
-    return name in CACHE_NAMES or name.endswith((".pyc", ".egg-info")) or "CACHEDIR.TAG" in inside
+class _OpenFolder(NamedTuple):
+    name: str
+    descriptor: int
+    locked_mode: int | None
+    """The mode to put back."""
 
 
-def is_installed(name: str, inside: Collection[str]) -> bool:
-    return name in DEPENDENCY_NAMES or any(
-        entry in ("pyvenv.cfg", "conda-meta") or entry.endswith(".dist-info") for entry in inside
-    )
+class _HostTree:
+    """With `unlocks`, what its owner may not read is made readable for as long as it is being read."""
 
+    def __init__(self, root: Path, *, unlocks: bool) -> None:
+        self.unreadable: set[str] = set()
+        self._root, self._unlocks = str(root), unlocks
+        self._way: list[_OpenFolder] = []
+        """From the root down to the folder that was used last."""
 
-class _Folder:
-    """An open folder. One that is missing or unreadable is empty."""
+    def entries(self, folder: str) -> dict[str, Entry]:
+        found = {}
+        with self._unless_gone(folder):
+            descriptor = self._enter(folder)
+            for name in os.listdir(descriptor):
+                with suppress(FileNotFoundError):
+                    status = os.stat(name, dir_fd=descriptor, follow_symlinks=False)
+                    found[name] = Entry(kept_mode(status.st_mode), status.st_size, status.st_mtime)
+        return found
 
-    def __init__(self, descriptor: int | None) -> None:
-        self.descriptor = descriptor
-        self.names = set() if descriptor is None else set(os.listdir(descriptor))
+    def read(self, files: Mapping[str, Entry]) -> dict[str, File]:
+        found = {}
+        for path, entry in files.items():
+            with self._unless_gone(path):
+                if stat.S_ISLNK(entry.mode):
+                    folder, _, name = path.rpartition("/")
+                    found[path] = File(os.readlink(os.fsencode(name), dir_fd=self._enter(folder)), entry.mode)
+                    continue
+                with self._open_file(path) as file:
+                    status = os.fstat(file.fileno())
+                    if stat.S_ISREG(status.st_mode):
+                        data = file.read(min(status.st_size, entry.size + GROWTH))
+                        found[path] = File(data, kept_mode(status.st_mode), status.st_mtime)
+        return found
 
-    @staticmethod
+    def blob_id(self, path: str, entry: Entry) -> str | None:
+        with self._unless_gone(path), self._open_file(path) as file:
+            return blob_id((file.read(_CHUNK) or b"" for _ in range(0, entry.size, _CHUNK)), entry.size)
+        return None
+
+    def is_opaque(self, folder: str) -> bool:
+        """Whether, in an overlay's upper folder, it hides the lower one of its name."""
+        try:
+            return os.getxattr(self._enter(folder), "user.overlay.opaque") == b"y"
+        except OSError as error:
+            return error.errno in _GONE
+
+    def close(self) -> None:
+        self._leave(0)
+
     @contextmanager
-    def open(name: str | Path, parent: "_Folder | None" = None) -> "Iterator[_Folder]":
-        descriptor = None
-        if parent is None or name in parent.names:
-            with suppress(*_GONE):
-                descriptor = _open(name, os.O_DIRECTORY, parent.descriptor if parent else None)
+    def _unless_gone(self, path: str) -> Iterator[None]:
         try:
-            yield _Folder(descriptor)
-        finally:
-            if descriptor is not None:
-                os.close(descriptor)
+            yield
+        except PermissionError:
+            self.unreadable.add(path)
+        except OSError as error:
+            if error.errno not in _GONE:
+                raise
 
-    def status(self, name: str) -> os.stat_result | None:
-        with suppress(*_GONE):
-            if name in self.names:
-                return os.stat(name, dir_fd=self.descriptor, follow_symlinks=False)
-        return None
+    def _open_file(self, path: str) -> BinaryIO:
+        folder, _, name = path.rpartition("/")
+        parent = self._enter(folder)
+        return open(name, "rb", opener=lambda *_: self._open(name, 0, parent))
 
-    def read(self, name: str) -> File | None:
-        """None also for a pipe, a socket, or the device that stands for a deletion in an overlay."""
-        mode = status.st_mode if (status := self.status(name)) else 0
-        with suppress(*_GONE):
-            if stat.S_ISDIR(mode):
-                return FOLDER
-            if stat.S_ISLNK(mode):
-                return File(os.readlink(os.fsencode(name), dir_fd=self.descriptor), stat.S_IFLNK | 0o777)
-            if status and stat.S_ISREG(mode):
-                with open(_open(name, 0, self.descriptor), "rb") as file:
-                    data = file.read(min(status.st_size, MOST_BYTES + 1))
-                return File(data or b"", stat.S_IFREG | mode & 0o777, status.st_mtime)
-        return None
+    def _enter(self, folder: str) -> int:
+        names = [self._root, *folder.split("/")] if folder else [self._root]
+        shared = 0
+        while shared < min(len(names), len(self._way)) and self._way[shared].name == names[shared]:
+            shared += 1
+        self._leave(shared)
+        for name in names[shared:]:
+            descriptor = self._open(name, os.O_DIRECTORY, self._way[-1].descriptor if self._way else None)
+            status = os.fstat(descriptor)
+            mode = stat.S_IMODE(status.st_mode)
+            is_locked = self._unlocks and mode & 0o500 != 0o500 and status.st_uid == os.geteuid()
+            self._way.append(_OpenFolder(name, descriptor, mode if is_locked else None))
+            if is_locked:
+                os.chmod(descriptor, mode | 0o500)
+        return self._way[-1].descriptor
 
-    def replaces_lower(self) -> bool:
+    def _leave(self, depth: int) -> None:
+        while len(self._way) > depth:
+            _, descriptor, locked_mode = self._way.pop()
+            if locked_mode is not None:
+                os.chmod(descriptor, locked_mode)
+            os.close(descriptor)
+
+    def _open(self, name: str, flags: int, folder: int | None) -> int:
         try:
-            return self.descriptor is None or os.getxattr(self.descriptor, "user.overlay.opaque") == b"y"
-        except OSError:
-            return False
+            return os.open(name, _NO_LINKS | flags, dir_fd=folder)
+        except PermissionError:
+            if not self._unlocks:
+                raise
+        with _readable(name, folder):
+            return os.open(name, _NO_LINKS | flags, dir_fd=folder)
 
 
-_GONE = (FileNotFoundError, NotADirectoryError, PermissionError)
+@contextmanager
+def _readable(name: str, folder: int | None) -> Iterator[None]:
+    with ExitStack() as undo:
+        if hasattr(os, "O_PATH"):
+            # Such a descriptor takes no permission, and holds on to the file whatever becomes of its name.
+            pinned = os.open(name, os.O_PATH | os.O_NOFOLLOW, dir_fd=folder)
+            undo.callback(os.close, pinned)
+            mode, chmod = os.fstat(pinned).st_mode, partial(os.chmod, f"/proc/self/fd/{pinned}")
+        else:  # macOS, whose chmod can leave links alone
+            mode = os.stat(name, dir_fd=folder, follow_symlinks=False).st_mode
+            chmod = partial(os.chmod, name, dir_fd=folder, follow_symlinks=False)
+        if not stat.S_ISLNK(mode):
+            chmod(stat.S_IMODE(mode) | 0o400)
+            undo.callback(chmod, stat.S_IMODE(mode))
+        yield
 
 
-def _open(name: str | Path, flags: int, folder: int | None) -> int:
-    try:
-        return os.open(name, _NO_LINKS | flags, dir_fd=folder)
-    except OSError:
-        if stat.S_ISLNK(os.stat(name, dir_fd=folder, follow_symlinks=False).st_mode):
-            raise NotADirectoryError(name) from None
-        raise
+class _Overlay:
+    """The workspace as the agent saw it: an upper folder on the baseline."""
 
+    def __init__(self, lower: _HostTree, upper: _HostTree) -> None:
+        self.unreadable = upper.unreadable
+        self._lower, self._upper = lower, upper
+        self._untouched: set[str] = set()
+        """The paths seen so far that the baseline alone holds."""
+        self._merged: set[str] = set()
+        """The folders seen so far in which the baseline's files show through."""
 
-class Tally:
-    """Collects changes, up to a size that is safe to hold."""
+    def entries(self, folder: str) -> dict[str, Entry]:
+        is_untouched = folder in self._untouched
+        upper = {} if is_untouched else self._upper.entries(folder)
+        found = {}
+        is_reached = not folder or folder.rpartition("/")[0] in self._merged
+        if is_untouched or (is_reached and not self._upper.is_opaque(folder)):
+            self._merged.add(folder)
+            for name, entry in self._lower.entries(folder).items():
+                if name not in upper:
+                    found[name] = Entry(entry.mode, entry.size, entry.modified, touched=False)
+                    self._untouched.add(join(folder, name))
+        for name, entry in upper.items():
+            if not stat.S_ISCHR(entry.mode):  # which stands for a deletion
+                found[name] = Entry(entry.mode, entry.size, entry.modified, touched=True)
+        return found
 
-    def __init__(self) -> None:
-        self.paths: dict[str, Change] = {}
-        self.edited_dependencies: list[str] = []
-        self._bytes = 0
+    def read(self, files: Mapping[str, Entry]) -> dict[str, File]:
+        found: dict[str, File] = {}
+        for path, entry in files.items():
+            found |= self._layer_of(path).read({path: entry})
+        return found
 
-    def record(self, path: str, before: File | None, after: File | None) -> None:
-        if path.count("/") > _DEEPEST or len(path) > _LONGEST_PATH:
-            raise UnusableWork(f"folders are nested too deeply under {path[:80]}")
-        if before != after:
-            self.paths[path] = Change(before, after)
-            self._bytes += len(after.data) if after else 0
-            if self._bytes > MOST_BYTES or len(self.paths) > MOST_PATHS:
-                raise UnusableWork(f"the changes exceed {MOST_BYTES >> 20} MiB or {MOST_PATHS} files, at {path}")
+    def blob_id(self, path: str, entry: Entry) -> str | None:
+        return self._layer_of(path).blob_id(path, entry)
 
-    def changes(self) -> Changes:
-        return Changes(dict(sorted(self.paths.items())), tuple(sorted(self.edited_dependencies)))
-
-
-class _Comparison(Tally):
-    def walk(self, prefix: str, old: _Folder, new: _Folder, overlay: bool) -> None:
-        overlay = overlay and not new.replaces_lower()
-        for name in new.names if overlay else old.names | new.names:
-            if is_cache(name):
-                continue
-            with _Folder.open(name, old) as was, _Folder.open(name, new) as now:
-                # The baseline says what a folder is, or a planted marker file would hide the edits in it.
-                inside = was.names if name in old.names else now.names
-                if is_installed(name, inside):
-                    self._walk_installed(f"{prefix}{name}/", was, now)
-                elif not is_cache(name, inside):
-                    self.record(prefix + name, old.read(name), new.read(name))
-                    if was.names or now.names:
-                        self.walk(f"{prefix}{name}/", was, now, overlay and was.descriptor is not None)
-
-    def _walk_installed(self, prefix: str, old: _Folder, new: _Folder) -> None:
-        """Only for the record, so size and time decide what is read, and tools' own dot files are passed over."""
-        for name in old.names & new.names:
-            before, after = old.status(name), new.status(name)
-            if not before or not after or is_cache(name) or name.startswith("."):
-                continue
-            if stat.S_ISDIR(before.st_mode):
-                with _Folder.open(name, old) as was, _Folder.open(name, new) as now:
-                    self._walk_installed(f"{prefix}{name}/", was, now)
-            elif (before.st_size, before.st_mtime_ns) != (after.st_size, after.st_mtime_ns) and (
-                new.read(name) not in (None, old.read(name))
-            ):
-                self.edited_dependencies.append(prefix + name)
+    def _layer_of(self, path: str) -> _HostTree:
+        return self._lower if path in self._untouched else self._upper

@@ -165,7 +165,7 @@ class _Sandbox(ShellSandbox):
         backend, began = self._baseline.backend, time.monotonic()
         size = _ask(backend.name, "container", "inspect", "--size", "--format={{.SizeRw}}", self.name) or ""
         if size.isdigit() and int(size) > backend.limits.disk_mb * MIB:
-            self._spoil_by_writing(backend.limits.disk_mb)
+            self._fail_for_disk_use(backend.limits.disk_mb)
             _ask(backend.name, "kill", self.name)
         time.sleep(10 * (time.monotonic() - began))  # the engine has walked every file that was written
 

@@ -3,7 +3,7 @@
 import os
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 
@@ -53,7 +53,7 @@ def _walk(old: str, new: str) -> Iterator[tuple[str, str, os.stat_result]]:
             yield from _walk(f"{old}/{name}", f"{new}/{name}")
 
 
-def lay(changes: Changes | None, baseline: Path, workspace: Path) -> Changes | None:
+def write_if_plain(changes: Changes | None, baseline: Path, workspace: Path) -> Changes | None:
     """Write changes that only add or replace plain files. Any others are given back, to be made from the inside.
 
     `workspace` is a fresh copy of `baseline`, or the empty upper folder of an overlay on it.
@@ -64,7 +64,7 @@ def lay(changes: Changes | None, baseline: Path, workspace: Path) -> Changes | N
     modes = {above: _mode(baseline / above) or FOLDER.mode for path in files for above in parents(path)}
     for path, mode in sorted((modes | {path: file.mode for path, file in files.items() if file.is_folder}).items()):
         (workspace / path).mkdir(exist_ok=True)
-        (workspace / path).chmod(stat.S_IMODE(mode) | 0o700)
+        (workspace / path).chmod(stat.S_IMODE(mode))
     for path, modified in file_times(files).items():
         if not (file := files[path]).is_folder:
             (place := workspace / path).unlink(missing_ok=True)
@@ -73,17 +73,24 @@ def lay(changes: Changes | None, baseline: Path, workspace: Path) -> Changes | N
 
 
 def _are_plain(changes: Changes, baseline: Path) -> bool:
-    """Nothing is deleted, no folder changes its kind, and no link or locked folder lies on the way."""
+    """Nothing is deleted, no folder changes its kind or mode, and no link or locked folder lies on the way."""
     folders = {"", *(above for path in changes.paths for above in parents(path))}
     for path, change in changes.paths.items():
         file, old = change.after, _mode(baseline / path)
         if not file or file.is_link or (old if file.is_folder else stat.S_ISDIR(old) or path in folders):
             return False
+        if not file.has_data or (file.is_folder and is_locked(file.mode)):
+            return False
     modes = filter(None, (_mode(baseline / path) for path in folders))
-    return all(stat.S_ISDIR(mode) and mode & 0o700 == 0o700 for mode in modes)
+    return all(stat.S_ISDIR(mode) and not is_locked(mode) for mode in modes)
 
 
-def file_times(files: dict[str, File]) -> dict[str, float]:
+def is_locked(mode: int) -> bool:
+    """Whether a folder's owner can't work in it."""
+    return mode & 0o700 != 0o700
+
+
+def file_times(files: Mapping[str, File]) -> dict[str, float]:
     """Builds go by file times. So sources keep their order, and what the agent compiled counts as stale."""
     now, by_age = time.time(), sorted(files, key=lambda path: files[path].modified)
     return {

@@ -114,7 +114,7 @@ class LimitedShell(HostShell):
     ) -> Completed:
         done = await super().run(command, stdin=stdin, timeout=timeout, log=log)
         self._look_at_disk()
-        self._raise_if_spoilt()
+        self._raise_if_failed()
         return done
 
     def _start(self, command: Sequence[str], descriptors: Sequence[int] = ()) -> Piped:
@@ -147,7 +147,7 @@ class LimitedShell(HostShell):
         if not (shell := self._shell) or shell is self._ended:
             return
         self._look_at_disk()
-        if excess := str(self._spoilt or "") or self._excess(shell.pid):
+        if excess := str(self._failure or "") or self._excess(shell.pid):
             with self._killing:
                 if self._shell is shell:
                     self._ended, self._notice = shell, excess
@@ -155,9 +155,9 @@ class LimitedShell(HostShell):
 
     def _look_at_disk(self) -> None:
         if self._disk.exceeds(self._limits.disk_mb):
-            self._spoil_by_writing(self._limits.disk_mb)
+            self._fail_for_disk_use(self._limits.disk_mb)
         elif self._disk.is_full():  # a command that fails for that says nothing about the work
-            self._spoilt = self._spoilt or SandboxError(f"the disk under {self._folder.parent} is full")
+            self._failure = self._failure or SandboxError(f"the disk under {self._folder.parent} is full")
 
     def _excess(self, shell: int) -> str | None:
         limits = self._limits

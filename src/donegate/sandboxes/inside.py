@@ -5,90 +5,91 @@ An agent could make its shell lie. It would gain nothing: what the shell reports
 
 import io
 import os
+import re
 import stat
 import tarfile
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractAsyncContextManager
-from pathlib import PurePosixPath
+from shlex import quote
+
+import anyio
 
 from donegate.errors import UnusableWork
-from donegate.sandboxes.compare import Tally, is_cache, is_installed
+from donegate.sandboxes.collect import collect
 from donegate.sandboxes.shell import ShellSandbox
-from donegate.work.changes import FOLDER, Changes, File, parents
-from donegate.work.folders import CACHE_NAMES
+from donegate.sandboxes.tree import GROWTH, Entry, kept_mode
+from donegate.work.changes import Changes, File
 
-_FIND = "find . " + "".join(f"-name {name} -prune -o " for name in CACHE_NAMES)
+_KINDS = {b"f": stat.S_IFREG, b"d": stat.S_IFDIR, b"l": stat.S_IFLNK}
+_LISTED = re.compile(rb"(\+?)(\w) ([0-7]{1,4}) (\d{1,20}) (-?\d+(?:\.\d+)?) ([^\0]+)\0")
+# A process in the background may change or remove a file meanwhile, which is exit code 1.
+_TAR = "tar -cf - --format=pax --null --no-recursion --hard-dereference --ignore-failed-read -T- || [ $? = 1 ]"
+_TAR_HEADERS = 8192  # at most, for one file
 
 
 async def changes_from_inside(
     sandbox: ShellSandbox, birth_mark: str, fresh: Callable[[], AbstractAsyncContextManager[ShellSandbox]]
 ) -> Changes:
     """`birth_mark` is a file as old as the sandbox."""
-    if not (touched := await _list(sandbox, f"-cnewer {birth_mark}")):
+    is_touched = f"-cnewer {birth_mark}"
+    if not await _find(sandbox, f"-name .git -prune -o {is_touched} -print -quit"):
         return Changes()
-    now = await _list(sandbox)
+    describe = "-printf '%y %m %s %T@ %P\\0' -name .git -prune"
+    now = await _find(sandbox, f"-mindepth 1 \\( {is_touched} -printf + -o -true \\) {describe}")
     async with fresh() as baseline:
-        before = await _list(baseline)
-        work, installed = _sort_out((touched | (now ^ before)) - {"."}, before, now)
-        wanted = work | (installed & before & now)
-        old = await _fetch(baseline, wanted & before)
-    new, tally = await _fetch(sandbox, wanted & now), Tally()
-    for path in wanted:
-        if path in work:
-            tally.record(path, old.get(path), new.get(path))
-        elif old.get(path) != new.get(path):
-            tally.edited_dependencies.append(path)
-    return tally.changes()
+        before = await _find(baseline, f"-mindepth 1 {describe}")
+        return await anyio.to_thread.run_sync(lambda: collect(_ShellTree(baseline, before), _ShellTree(sandbox, now)))
 
 
-def _sort_out(paths: Iterable[str], before: set[str], now: set[str]) -> tuple[set[str], set[str]]:
-    """The paths that are the agent's work, and those that are installed. Caches are neither."""
-    inside: defaultdict[str, list[str]] = defaultdict(list)
-    for path in before | now:
-        folder, _, name = path.rpartition("/")
-        if path in before or folder not in before:  # the baseline says what its folders are
-            inside[folder].append(name)
-    work, installed = set(), set()
-    for path in paths:
-        for part in [*reversed(parents(path)), path]:
-            name = part.rpartition("/")[2]
-            if is_installed(name, inside[part]):
-                if "/." not in path.removeprefix(part) and not is_cache(path):
-                    installed.add(path)
-                break
-            if is_cache(name, inside[part]):
-                break
-        else:
-            work.add(path)
-    return work, installed
-
-
-async def _list(sandbox: ShellSandbox, test: str = "") -> set[str]:
-    listing = await sandbox.capture(f"{_FIND} {test} -print0; find . -maxdepth 0 -printf ''")
+async def _find(sandbox: ShellSandbox, expression: str) -> bytes:
+    # The first may fail for a file that goes meanwhile. The second fails only if `find` itself is broken.
+    listing = await sandbox.capture(f"find . {expression}; find . -maxdepth 0 -printf ''")
     if listing is None:
         raise UnusableWork("the workspace can no longer be listed")
-    paths = (PurePosixPath(os.fsdecode(path)) for path in listing.split(b"\0")[:-1])
-    return {str(path) for path in paths if not path.is_absolute() and ".." not in path.parts}
+    return listing
 
 
-async def _fetch(sandbox: ShellSandbox, paths: set[str]) -> dict[str, File]:
-    if not paths:
-        return {}
-    names = b"".join(os.fsencode(f"./{path}\0") for path in paths)
-    # A process in the background may change or remove a file meanwhile, which is exit code 1.
-    command = "tar -cf - --format=pax --null --no-recursion --hard-dereference --ignore-failed-read -T- || [ $? = 1 ]"
-    files = {}
-    try:
-        with tarfile.open(fileobj=io.BytesIO(await sandbox.capture(command, names) or b""), mode="r:") as archive:
-            for member in archive:
-                path = member.name.removeprefix("./")
-                if member.isdir():
-                    files[path] = FOLDER
-                elif member.issym():
-                    files[path] = File(os.fsencode(member.linkname), stat.S_IFLNK | 0o777)
-                elif not member.issparse() and member.isfile() and (content := archive.extractfile(member)):
-                    files[path] = File(content.read(), stat.S_IFREG | member.mode & 0o777, member.mtime)
-    except tarfile.TarError:
-        raise UnusableWork("the changes can't be read, or exceed 256 MiB") from None
-    return files
+class _ShellTree:
+    """For use in a worker thread. The shell is root's, so every file can be read."""
+
+    unreadable = ()
+
+    def __init__(self, sandbox: ShellSandbox, listing: bytes) -> None:
+        self._sandbox = sandbox
+        self._folders: defaultdict[str, dict[str, Entry]] = defaultdict(dict)
+        for line in _LISTED.finditer(listing):
+            touched, kind, permissions, size, modified, path = line.groups()
+            folder, _, name = os.fsdecode(path).rpartition("/")
+            mode = kept_mode(_KINDS.get(kind, stat.S_IFIFO) | int(permissions, 8))
+            if name not in ("", ".", ".."):
+                # A folder's own time says nothing of the files further down.
+                entry = Entry(mode, int(size), float(modified), None if kind == b"d" else bool(touched))
+                self._folders[folder][name] = entry
+
+    def entries(self, folder: str) -> Mapping[str, Entry]:
+        return self._folders.get(folder, {})
+
+    def read(self, files: Mapping[str, Entry]) -> dict[str, File]:
+        names = b"".join(os.fsencode(f"./{path}\0") for path in files)
+        limit = sum(entry.size + _TAR_HEADERS for entry in files.values()) + 16 * GROWTH
+        packed = anyio.from_thread.run(self._sandbox.capture, _TAR, names, limit)
+        found = {}
+        try:
+            with tarfile.open(fileobj=io.BytesIO(packed or b""), mode="r:") as archive:
+                for member in archive:
+                    path = member.name.removeprefix("./")
+                    if member.issym():
+                        found[path] = File(os.fsencode(member.linkname), stat.S_IFLNK | 0o777)
+                    elif not member.issparse() and member.isfile() and (content := archive.extractfile(member)):
+                        found[path] = File(content.read(), stat.S_IFREG | member.mode & 0o777, member.mtime)
+        except tarfile.TarError:
+            raise UnusableWork("the changes can't be read, or grow while they are read") from None
+        return {path: found[path] for path in files if path in found}
+
+    def blob_id(self, path: str, entry: Entry) -> str | None:
+        command = f"{{ printf 'blob %d\\0' {entry.size}; head -c {entry.size} {quote(f'./{path}')}; }} | sha1sum"
+        said = anyio.from_thread.run(self._sandbox.capture, command)
+        if not said or not (found := re.match(rb"[0-9a-f]{40}", said)):
+            raise UnusableWork(f"{path} can't be read")
+        return found[0].decode()

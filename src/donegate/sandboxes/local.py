@@ -11,7 +11,7 @@ import anyio
 
 from donegate.sandboxes import cache, setups
 from donegate.sandboxes.compare import compare
-from donegate.sandboxes.copies import copy, lay
+from donegate.sandboxes.copies import copy, write_if_plain
 from donegate.sandboxes.host import Programs, setup_access, stamp
 from donegate.sandboxes.host_shell import LimitedShell
 from donegate.sandboxes.limits import Limits
@@ -64,7 +64,7 @@ class _Baseline:
                     await copy(self.entry / name, folder / name)
                 self.relocation.move_to(folder)
                 changes = changes and _with_path_replaced(changes, self.relocation.origin, str(folder))
-                changes = lay(changes, self.entry / "workspace", folder / "workspace")
+                changes = write_if_plain(changes, self.entry / "workspace", folder / "workspace")
                 async with _Sandbox(self, folder, access or Access()).running(changes) as sandbox:
                     yield sandbox
 
@@ -86,8 +86,10 @@ def _with_path_replaced(changes: Changes, old: str, new: str) -> Changes:
         return replace(file, data=file.data.replace(os.fsencode(old), os.fsencode(new)))
 
     paths = {path: Change(one.before, one.after and moved(one.after)) for path, one in changes.paths.items()}
+    paths = {path: change for path, change in paths.items() if change.before != change.after}
     return replace(
         changes,
-        paths={path: change for path, change in paths.items() if change.before != change.after},
+        paths=paths,
+        ignored=changes.ignored.intersection(paths),
         installed={path: moved(file) for path, file in changes.installed.items()},
     )

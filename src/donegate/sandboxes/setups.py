@@ -15,10 +15,10 @@ from donegate.sandboxes.history import FORGET_FUTURE
 from donegate.sandboxes.protocol import Recipe, Sandbox
 from donegate.sandboxes.scratch import remove, scratch_folder
 from donegate.text import shorten, some_of
-from donegate.work.changes import File
+from donegate.work.changes import File, parents
 from donegate.work.folders import CACHE_NAMES, DEPENDENCY_NAMES
 
-_LAYOUT = "1"  # part of every key: raise it when baselines are made differently
+_LAYOUT = "2"  # part of every key: raise it when baselines are made differently
 SETUP_TIMEOUT = 3600
 
 # Python takes a file of the same size and second for unchanged, and runs its old bytecode.
@@ -111,6 +111,11 @@ def _write_files(recipe: Recipe, workspace: Path) -> None:
     workspace.mkdir()
     for path, file in recipe.files.items():
         _write(workspace / path, file)
+    # The host's umask must not decide, or a folder that an agent makes anew would look changed.
+    folders = {above for path in recipe.files for above in parents(path)}
+    for path in folders.union(path for path, file in recipe.files.items() if file.is_folder):
+        if not (workspace / path).is_symlink():
+            (workspace / path).chmod(0o755)
 
 
 def _write(path: Path, file: File) -> None:

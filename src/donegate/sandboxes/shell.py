@@ -1,8 +1,6 @@
 """A sandbox driven through one live shell. A back end only says how to start that shell and how to end it."""
 
-import io
 import secrets
-import tarfile
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, nullcontext
@@ -13,7 +11,7 @@ from typing import Self
 import anyio
 
 from donegate.errors import DonegateError, OverLimit, SandboxError
-from donegate.sandboxes.copies import file_times
+from donegate.sandboxes.archives import unpacking
 from donegate.sandboxes.output import Output
 from donegate.sandboxes.piped import Piped
 from donegate.sandboxes.protocol import Completed
@@ -44,7 +42,7 @@ class ShellSandbox(ABC):
         self._ended: Piped | None = None
         self._notice = ""
         """Why a watch has ended that shell, until a command's output has said so."""
-        self._spoilt: DonegateError | None = None
+        self._failure: DonegateError | None = None
         """Why no further command may run."""
 
     @abstractmethod
@@ -81,28 +79,28 @@ class ShellSandbox(ABC):
             if notice := self._notice:
                 self._notice = ""
                 output.add(f"\nAll processes were ended: {notice}.\n".encode())
-        self._raise_if_spoilt()
+        self._raise_if_failed()
         return Completed(exit_code, str(output))
 
-    def _spoil_by_writing(self, limit_mb: int) -> None:
-        self._spoilt = self._spoilt or OverLimit(f"more than {limit_mb} MiB were written to disk", "disk_limit")
+    def _fail_for_disk_use(self, limit_mb: int) -> None:
+        self._failure = self._failure or OverLimit(f"more than {limit_mb} MiB were written to disk", "disk_limit")
 
-    def _raise_if_spoilt(self) -> None:
-        if self._spoilt:
-            raise self._spoilt.with_traceback(None)
+    def _raise_if_failed(self) -> None:
+        if self._failure:
+            raise self._failure.with_traceback(None)
 
-    async def capture(self, command: str, stdin: bytes = b"") -> bytes | None:
-        """Exactly what a command writes to standard output; None if it fails, or writes more than 256 MiB."""
+    async def capture(self, command: str, stdin: bytes = b"", limit: int = _LARGEST_READ) -> bytes | None:
+        """Exactly what a command writes to standard output; None if it fails, or writes more than `limit` bytes."""
         data = bytearray()
 
         def keep(chunk: bytes) -> None:
-            data.extend(chunk[: _LARGEST_READ + 1 - len(data)])
+            data.extend(chunk[: limit + 1 - len(data)])
 
         async with self._turn:
             shell = await self._live_shell()
             with anyio.move_on_after(_CAPTURE_TIMEOUT):
                 exit_code = await self._exchange(shell, self._line(command, ">&3", stdin), keep, stdin, descriptor=3)
-                return bytes(data) if exit_code == 0 and len(data) <= _LARGEST_READ else None
+                return bytes(data) if exit_code == 0 and len(data) <= limit else None
         return None
 
     def _line(self, command: str, redirection: str, stdin: bytes) -> str:
@@ -131,18 +129,13 @@ class ShellSandbox(ABC):
 
     async def _apply(self, changes: Changes) -> None:
         """Done from the inside, where no link that an agent made can lead to the host's files."""
-        paths = [f"./{path}" for path in changes.paths]
-        folders = sorted({path.rpartition("/")[0] for path in paths})
-        command = (
-            f"printf '%s\\0' {' '.join(map(quote, folders))} | xargs -0 chmod u+w 2>/dev/null; "
-            f"printf '%s\\0' {' '.join(map(quote, paths))} | xargs -0 rm -rf && tar -xpof -"
-        )
-        done = await self.run(command, stdin=archive(changes))
+        command, stdin = unpacking(changes)
+        done = await self.run(command, stdin=stdin)
         if done.exit_code != 0:
             raise SandboxError(f"could not copy the work for checking: {done.output.strip()}")
 
     async def _live_shell(self) -> Piped:
-        self._raise_if_spoilt()
+        self._raise_if_failed()
         if self._shell is not None and self._shell is self._ended:
             await self._stop()
         if self._shell is None:
@@ -209,21 +202,3 @@ async def _receive(shell: Piped, descriptor: int, marker: bytes, sink: Sink) -> 
     finally:
         sink(pending)
     return None
-
-
-def archive(changes: Changes) -> bytes:
-    files = {path: change.after for path, change in changes.paths.items() if change.after}
-    times = file_times(files)
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w") as tar:
-        for path, file in sorted(files.items()):
-            member = tarfile.TarInfo(path)
-            member.mode, member.mtime = file.mode & 0o777, times[path]
-            if file.is_link:
-                member.type, member.linkname = tarfile.SYMTYPE, file.data.decode(errors="surrogateescape")
-            elif file.is_folder:
-                member.type = tarfile.DIRTYPE
-            else:
-                member.size = len(file.data)
-            tar.addfile(member, io.BytesIO(file.data))
-    return buffer.getvalue()

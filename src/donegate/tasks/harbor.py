@@ -13,8 +13,8 @@ from pydantic import BaseModel, Field
 
 from donegate.errors import InputError, UnsupportedTask
 from donegate.files import read_text, read_toml
+from donegate.sandboxes.archives import archive
 from donegate.sandboxes.protocol import Access, Recipe
-from donegate.sandboxes.shell import archive
 from donegate.tasks.harbor_tests import HarborTests, SeparateTests
 from donegate.tasks.model import Task
 from donegate.tasks.trees import read_tree

@@ -14,8 +14,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from shlex import quote
 
+from donegate.sandboxes.archives import archive
 from donegate.sandboxes.protocol import Access, Baseline, Recipe, Sandbox
-from donegate.sandboxes.shell import archive
 from donegate.text import shorten, without_colour
 from donegate.verdict import Finding, Verdict
 from donegate.work.changes import FOLDER, Changes, File

@@ -1,6 +1,7 @@
 """Hold what the calls seem to have edited against what really changed in the workspace."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatch
 from posixpath import basename
@@ -9,7 +10,7 @@ from donegate.trajectory.interpret import stash_verb
 from donegate.trajectory.model import Action, Call
 from donegate.trajectory.shell.words import program
 from donegate.trajectory.verification import is_aside
-from donegate.work.changes import FOLDER, Change, Changes
+from donegate.work.changes import Change, Changes
 
 _BUILT = re.compile(r"(^|/)(dist|build|out|target|coverage|htmlcov|\.next)/|(\.tsbuildinfo|\.coverage|\.o|\.class)$")
 _CLOCK_TICK = 0.01  # a file's time may be this much behind the clock's
@@ -27,11 +28,18 @@ def reconcile(calls: Sequence[Call], before: Changes, after: Changes) -> None:
         action.paths = [path for path in covered if keeps_times or not _began_after(call, _written(changed[path]))]
         action.kind, action.opaque = "edit" if action.paths else "shell", action.opaque or not claimed
     has_checked = any(call.checks for call in calls)
+    named_by: defaultdict[str, list[tuple[Call, Action]]] = defaultdict(list)
+    for call, action, _ in claims:
+        for path in action.paths:
+            named_by[path].append((call, action))
     for path, change in changed.items():
+        named = named_by.get(path, [])
         is_by_product = has_checked and _BUILT.search(path)
-        culprit = _culprit(calls, path, change, own_files) if calls and not is_by_product else None
-        if culprit and not (culprit.kind == "edit" and path in culprit.paths):
-            culprit.paths, culprit.kind = [*(culprit.paths if culprit.kind == "edit" else []), path], "edit"
+        culprit = _culprit(calls, path, change, named, own_files) if calls and not is_by_product else None
+        if culprit and all(culprit is not edit for _, edit in named):
+            if culprit.kind != "edit":
+                culprit.paths, culprit.kind = [], "edit"
+            culprit.paths.append(path)
     new = {path for path, change in {**before.paths, **after.paths}.items() if change.before is None}
     for call in calls:
         edits = [action for action in call.actions if action.kind == "edit"]
@@ -49,7 +57,7 @@ def _difference(before: Changes, after: Changes) -> Mapping[str, Change]:
     changed = {path: Change(None, None) for path in {*after.edited_dependencies} - {*before.edited_dependencies}}
     for path, change in {**before.paths, **after.paths}.items():
         old, new = (side.paths[path].after if path in side.paths else change.before for side in (before, after))
-        if old != new and not {old, new} <= {None, FOLDER}:
+        if old != new and not Change(old, new).is_folder_only:
             changed[path] = Change(old, new)
     return changed
 
@@ -67,15 +75,17 @@ def _began_after(call: Call, written: float) -> bool:
     return bool(written and call.started and call.started > written + tick)
 
 
-def _culprit(calls: Sequence[Call], path: str, change: Change, own_files: Collection[str]) -> Action | None:
-    """The last action that could have written the file. None if that is a check, leaving its by-products."""
+def _culprit(
+    calls: Sequence[Call], path: str, change: Change, named: Sequence[tuple[Call, Action]], own_files: Collection[str]
+) -> Action | None:
+    """The last action that could have written the file. None if that is a check, leaving its by-products.
+
+    `named` holds the edits that name the file.
+    """
     written = _written(change)
     early = [call for call in calls if not _began_after(call, written)]
     if any(stash_verb(action.words) in ("pop", "apply") for call in early[-2:] for action in call.actions):
         written = 0  # that is when it was put back, not when it was edited
-    named = [
-        (call, action) for call in calls for action in call.actions if action.kind == "edit" and path in action.paths
-    ]
     is_new, suspect = change.before is None, None
     for call in reversed(early):
         for action in reversed(call.actions):

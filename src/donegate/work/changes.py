@@ -2,9 +2,8 @@
 
 import hashlib
 import stat
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import PurePosixPath
 
 
 @dataclass(frozen=True)
@@ -14,6 +13,12 @@ class File:
     data: bytes = b""
     mode: int = stat.S_IFREG | 0o644
     modified: float = field(default=0, compare=False)
+    blob_id: str = ""
+    """Git's name for the content, where it stands in for `data`: in a `Change.before` that was too much to hold."""
+
+    @property
+    def has_data(self) -> bool:
+        return not self.blob_id
 
     @property
     def is_link(self) -> bool:
@@ -25,6 +30,7 @@ class File:
 
 
 FOLDER = File(mode=stat.S_IFDIR | 0o755)
+NO_BLOB = "0" * 40
 
 
 @dataclass(frozen=True)
@@ -32,13 +38,18 @@ class Change:
     before: File | None
     after: File | None
 
+    @property
+    def is_folder_only(self) -> bool:
+        """A folder came, went or got another mode, and no file or link is involved."""
+        return all(file is None or file.is_folder for file in (self.before, self.after))
+
 
 @dataclass(frozen=True)
 class Changes:
     paths: Mapping[str, Change] = field(default_factory=dict)
-    """A folder that came or went is listed, and so is everything in it."""
+    """A folder that came or went is listed with everything in it. One whose mode changed is listed by itself."""
     edited_dependencies: tuple[str, ...] = ()
-    """Installed files that were edited. They always come from the baseline, so only their names are kept."""
+    """Files that were edited, added or deleted in the baseline's packages. A copy never gets these changes."""
     installed: Mapping[str, File] = field(default_factory=dict)
     """The files of packages that the baseline lacks. A copy gets them only if a judge lays them over it."""
     ignored: frozenset[str] = frozenset()
@@ -54,14 +65,27 @@ class Changes:
         kept = {
             path: change
             for path, change in self.paths.items()
-            if not (path in above and change.after != FOLDER) and files.keys().isdisjoint(parents(path))
+            if path not in above or (change.after and change.after.is_folder)
+            if files.keys().isdisjoint(parents(path))
         }
         laid = {path: Change(None, file) for path, file in files.items()}
-        return replace(self, paths=kept | laid)
+        return replace(self, paths=kept | laid, ignored=self.ignored.intersection(kept))
 
 
 def parents(path: str) -> list[str]:
-    return [str(parent) for parent in PurePosixPath(path).parents][:-1]
+    """The nearest comes first."""
+    found = []
+    while path := path.rpartition("/")[0]:
+        found.append(path)
+    return found
+
+
+def blob_id(chunks: Iterable[bytes], size: int) -> str:
+    """Git's name for content of this size."""
+    hashed = hashlib.sha1(b"blob %d\0" % size, usedforsecurity=False)
+    for chunk in chunks:
+        hashed.update(chunk)
+    return hashed.hexdigest()
 
 
 def digest(files: Mapping[str, File], *more: object) -> str:

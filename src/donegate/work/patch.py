@@ -1,7 +1,6 @@
 """Write changes as a patch that `git apply` takes, without starting git."""
 
 import base64
-import hashlib
 import re
 import string
 import zlib
@@ -9,7 +8,7 @@ from collections.abc import Iterator
 from difflib import Match, SequenceMatcher
 from itertools import accumulate
 
-from donegate.work.changes import Changes, File
+from donegate.work.changes import NO_BLOB, Changes, File, blob_id
 
 _CONTEXT = 3
 _MOST_EFFORT = 10**7  # pairs of lines to look at in one file
@@ -21,7 +20,7 @@ def as_patch(changes: Changes) -> str:
         before, after = (file if file and not file.is_folder else None for file in (change.before, change.after))
         if before and after and before.is_link != after.is_link:
             lines += [*_entry(path, before, None), *_entry(path, None, after)]
-        elif (before and (before.data, _mode(before))) != (after and (after.data, _mode(after))):
+        elif (before and (_blob_id(before), _mode(before))) != (after and (_blob_id(after), _mode(after))):
             lines += _entry(path, before, after)
     return "".join(lines)
 
@@ -36,10 +35,13 @@ def _entry(path: str, before: File | None, after: File | None) -> Iterator[str]:
         yield f"deleted file mode {_mode(before)}\n"
     elif after and not before:
         yield f"new file mode {_mode(after)}\n"
-    yield f"index {_blob_id(before)}..{_blob_id(after)}\n"
-    if old == new:
+    old_id, new_id = _blob_id(before), _blob_id(after)
+    yield f"index {old_id}..{new_id}\n"
+    has_old = before is None or before.has_data
+    if old_id == new_id or (has_old and old == new):
         return
-    old_lines, new_lines = _lines(old), _lines(new)
+    # A binary patch needs no more of the earlier content than its id.
+    old_lines, new_lines = _lines(old) if has_old else None, _lines(new)
     if old_lines is None or new_lines is None:
         yield from _binary(new)
         return
@@ -124,8 +126,8 @@ def _mode(file: File) -> str:
 
 def _blob_id(file: File | None) -> str:
     if file is None:
-        return "0" * 40
-    return hashlib.sha1(b"blob %d\0%b" % (len(file.data), file.data), usedforsecurity=False).hexdigest()
+        return NO_BLOB
+    return file.blob_id or blob_id([file.data], len(file.data))
 
 
 def _quoted(name: str) -> str:

@@ -12,8 +12,8 @@ from typing import Any
 from ray.cloudpickle import CloudPickler
 
 from donegate.runs.baselines import Baselines
+from donegate.sandboxes.archives import archive
 from donegate.sandboxes.protocol import Recipe
-from donegate.sandboxes.shell import archive
 from donegate.tasks.trees import read_tree
 from donegate.work.changes import Changes
 

@@ -17,7 +17,7 @@ from donegate.sandboxes import cache, images, setups
 from donegate.sandboxes.bubblewrap.program import KERNEL_FILES, WrappedShell, overlay
 from donegate.sandboxes.bubblewrap.view import View
 from donegate.sandboxes.compare import compare
-from donegate.sandboxes.copies import copy, lay
+from donegate.sandboxes.copies import copy, write_if_plain
 from donegate.sandboxes.host import setup_access, stamp
 from donegate.sandboxes.images import Image
 from donegate.sandboxes.limits import Limits
@@ -82,7 +82,7 @@ class _Baseline:
             async with scratch_folder() as folder:
                 (folder / "workspace").mkdir()  # empty means untouched; missing would mean deleted
                 if self.workdir != "/":
-                    changes = lay(changes, self.workspace, folder / "workspace")
+                    changes = write_if_plain(changes, self.workspace, folder / "workspace")
                 async with _Sandbox(self, folder, access or Access()).running_on_overlays(changes) as sandbox:
                     yield sandbox
 

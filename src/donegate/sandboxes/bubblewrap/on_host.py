@@ -12,7 +12,7 @@ from donegate.sandboxes import cache, setups
 from donegate.sandboxes.bubblewrap.program import KERNEL_FILES, WrappedShell, has_overlays, overlay
 from donegate.sandboxes.bubblewrap.view import View
 from donegate.sandboxes.compare import compare
-from donegate.sandboxes.copies import copy, copy_if_small, lay
+from donegate.sandboxes.copies import copy, copy_if_small, write_if_plain
 from donegate.sandboxes.host import setup_access, stamp
 from donegate.sandboxes.limits import Limits
 from donegate.sandboxes.protocol import Access, Baseline, Recipe, Sandbox
@@ -52,7 +52,7 @@ class _Baseline:
         with cache.using(self.entry):
             async with scratch_folder() as folder:
                 overlaid = {name for name in _PLACES if not await self._copied(name, folder)}
-                changes = lay(changes, self.entry / "workspace", folder / "workspace")
+                changes = write_if_plain(changes, self.entry / "workspace", folder / "workspace")
                 sandbox = _Sandbox(self, folder, access or Access(), overlaid)
                 async with (sandbox.running_on_overlays if overlaid else sandbox.running)(changes):
                     yield sandbox
