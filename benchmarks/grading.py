@@ -11,7 +11,7 @@ from pathlib import Path
 from measure import ROOT, Targets, cpu_time, in_new_process, machine, medians, peer_python
 
 from donegate import parse_eval_output
-from donegate.runners import FAMILIES
+from donegate.runners import log_parsers
 from donegate.swebench.logs import END, START
 
 PEER = "swebench==5.0.2"
@@ -96,7 +96,7 @@ def main() -> None:
     parser.add_argument("--peer-python", help=f"a Python that has {PEER}; by default one is made")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--only", choices=["peer", "growth"])
-    parser.add_argument("--family", action="append", choices=FAMILIES, help="for growth; by default all")
+    parser.add_argument("--family", action="append", choices=log_parsers(), help="for growth; by default all")
     options, targets = parser.parse_args(), Targets()
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
@@ -111,7 +111,7 @@ def main() -> None:
         imports(pythons, options.rounds, targets)
         real_logs(pythons, options.logs, options.rounds, targets)
     if options.only != "peer":
-        for family in options.family or FAMILIES:
+        for family in options.family or log_parsers():
             growth(family, options.rounds, targets)
     targets.exit()
 

@@ -34,7 +34,7 @@ def summary_of(folder, *arguments, text=TESTS):
         ("bun-1.5.0", False, 2, True, 1, "cart > breaks"),
         ("cargo-1.95.0", False, 9, True, 2, "tests::fails"),
         ("cargo-1.95.0-compile-error", False, None, False, None, None),
-        ("go-1.26.3", False, None, False, 5, "TestFail"),
+        ("go-1.26.3", False, None, False, 6, "TestFail"),
         ("gradle-9.3.1", False, 6, True, 2, "SumTest > fails"),
         ("jest-29.7.0-files", False, 13, False, 3, "cart › breaks"),  # noqa: RUF001
         ("maven-3.8.7-no-tests", False, None, False, None, None),
@@ -45,7 +45,7 @@ def summary_of(folder, *arguments, text=TESTS):
         ("mocha-10.8.2-quit", None, None, False, None, None),
         ("mocha-10.8.2-spec", False, 11, True, 3, "cart breaks"),
         ("node-20.20.2-tap", False, 2, True, 1, "breaks"),
-        ("phpunit-9.6.7", False, 12, True, 4, None),
+        ("phpunit-9.6.7", False, 12, True, 4, "Shop Cart > Fails"),
         ("vitest-1.6.1", False, 13, False, 3, "test/broken.test.js"),
     ],
 )

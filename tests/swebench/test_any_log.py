@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 
 from donegate import InputError, parse_eval_output
-from donegate.runners import FAMILIES
+from donegate.runners import log_parsers
 from donegate.runners.summaries import read_summary
 from donegate.swebench.logs import END, START
 from tests.support.fuzz import mutated, pumped
 
-RECORDED = sorted((Path(__file__).parent / "runners/output").iterdir())
+RECORDED = sorted((Path(__file__).parents[1] / "runners/output").iterdir())
 WRITTEN = {
     "pytest": "t.py::a PASSED [50%]\n= short test summary info =\nFAILED t.py::b[x] - no\n= 1 failed in 0.1s =\n",
     "unittest": "a (m.C)\nDoc ... ok\nb (m.C) ... FAIL\nFAIL: b (m.C)\nRan 2 tests in 0.1s\n\nFAILED (failures=1)\n",
@@ -20,10 +20,12 @@ WRITTEN = {
 
 
 def outputs_of(family):
-    return [path.read_text("utf-8") for path in RECORDED if family in path.name] or [WRITTEN[family]]
+    return [path.read_text("utf-8") for path in RECORDED if family.replace("node:test", "tap") in path.name] or [
+        WRITTEN[family]
+    ]
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", log_parsers())
 def test_a_test_that_the_log_never_names_does_not_pass(family):
     chance, seeds = random.Random(family), outputs_of(family)
     damaged = [mutated(chance.choice(seeds), chance) for _ in range(30)]
@@ -35,7 +37,7 @@ def test_a_test_that_the_log_never_names_does_not_pass(family):
 
 
 def test_a_summary_with_failures_is_no_pass():
-    chance, seeds = random.Random(0), [seed for family in FAMILIES for seed in outputs_of(family)]
+    chance, seeds = random.Random(0), [seed for family in log_parsers() for seed in outputs_of(family)]
     for output in [mutated(seed, chance) for seed in seeds * 3] + [
         pumped(seed, chance, 100_000) for seed in seeds[::5]
     ]:

@@ -1,40 +1,70 @@
-"""The families of test runners. A new one is a module here with a `RUNNER`, and a line in `FAMILIES`."""
+"""The runners of tests, type checks and lints. A new one is a module here with a `RUNNER`, and a line in `RUNNERS`."""
 
 import re
-from importlib import import_module
 
 from donegate.errors import InputError
-from donegate.runners.base import Runner
+from donegate.registry import Registry
+from donegate.runners.base import Runner as Runner
 
-# Each module, with the names that rows give it as `log_parser` (with or without `parse_log_` in front).
-FAMILIES = {
-    "pytest": "pytest pytest_options pytest_v2 astroid astropy flask marshmallow matplotlib pvlib pydicom"
-    " pylint pyvista requests scikit seaborn sphinx sqlfluff xarray",
-    "sympy": "sympy",
-    "unittest": "unittest django",
-    "jest": "jest immutable_js calypso react_pdf",
-    "vitest": "vitest",
-    "karma": "karma chart_js",
-    "mocha": "mocha p5js",
-    "jasmine": "jasmine marked",
-    "tap": "tap",
-    "go": "go gotest",
-    "cargo": "cargo",
-    "maven": "maven",
-    "gradle": "gradle gradle_custom",
-    "ant": "ant",
-    "phpunit": "phpunit",
-    "minitest": "minitest ruby_unit",
-    "rspec": "rspec rspec_transformed_json",
-    "cucumber": "cucumber jekyll",
-    "googletest": "googletest",
-    "doctest": "doctest",
-    "jq": "jq",
-    "micropython": "micropython micropython_test",
-    "redis": "redis",
+RUNNERS: Registry[Runner] = Registry(
+    "runners",
+    {
+        "pytest": "donegate.runners.pytest:RUNNER",
+        "unittest": "donegate.runners.unittest:RUNNER",
+        "sympy": "donegate.runners.sympy:RUNNER",
+        "vitest": "donegate.runners.vitest:RUNNER",
+        "jest": "donegate.runners.jest:RUNNER",
+        "bun": "donegate.runners.bun:RUNNER",
+        "mocha": "donegate.runners.mocha:RUNNER",
+        "node:test": "donegate.runners.tap:RUNNER",
+        "karma": "donegate.runners.karma:RUNNER",
+        "jasmine": "donegate.runners.jasmine:RUNNER",
+        "go": "donegate.runners.go:RUNNER",
+        "cargo": "donegate.runners.cargo:RUNNER",
+        "maven": "donegate.runners.maven:RUNNER",
+        "gradle": "donegate.runners.gradle:RUNNER",
+        "ant": "donegate.runners.ant:RUNNER",
+        "rspec": "donegate.runners.rspec:RUNNER",
+        "minitest": "donegate.runners.minitest:RUNNER",
+        "cucumber": "donegate.runners.cucumber:RUNNER",
+        "phpunit": "donegate.runners.phpunit:RUNNER",
+        "googletest": "donegate.runners.googletest:RUNNER",
+        "doctest": "donegate.runners.doctest:RUNNER",
+        "jq": "donegate.runners.jq:RUNNER",
+        "micropython": "donegate.runners.micropython:RUNNER",
+        "redis": "donegate.runners.redis:RUNNER",
+        "mypy": "donegate.runners.mypy:RUNNER",
+        "pyright": "donegate.runners.pyright:RUNNER",
+        "tsc": "donegate.runners.tsc:RUNNER",
+        "ruff": "donegate.runners.ruff:RUNNER",
+        "flake8": "donegate.runners.flake8:RUNNER",
+        "eslint": "donegate.runners.eslint:RUNNER",
+    },
+)
+
+# Other names that rows give as `log_parser`. They stand here so that grading a row imports one runner only.
+_ALIASES = {
+    alias: name
+    for name, aliases in {
+        "pytest": "pytest_options pytest_v2 astroid astropy flask marshmallow matplotlib pvlib pydicom"
+        " pylint pyvista requests scikit seaborn sphinx sqlfluff xarray",
+        "unittest": "django",
+        "jest": "immutable_js calypso react_pdf",
+        "karma": "chart_js",
+        "mocha": "p5js",
+        "jasmine": "marked",
+        "node:test": "tap",
+        "go": "gotest",
+        "gradle": "gradle_custom",
+        "minitest": "ruby_unit",
+        "rspec": "rspec_transformed_json",
+        "cucumber": "jekyll",
+        "micropython": "micropython_test",
+    }.items()
+    for alias in aliases.split()
 }
 
-# What gives a family away in a command or a test's id, for rows that name no parser. The first match counts.
+# What gives a runner away in a command or a test's id, for rows that name no parser. The first match counts.
 _SIGNS = {
     "unittest": r"\b(runtests\.py|manage\.py test|django(-admin)? test|-m ?unittest)(\s|$)|^\w+ \([\w.]+\)$",
     "pytest": r"\bpy\.?test(\s|$)|\.py::",
@@ -43,12 +73,17 @@ _SIGNS = {
 
 
 def runner_named(log_parser: str) -> Runner:
-    for family, names in FAMILIES.items():
-        if log_parser.removeprefix("parse_log_") in names.split():
-            runner: Runner = import_module(f"{__name__}.{family}").RUNNER
-            return runner
-    raise InputError(f"log_parser: {log_parser!r} is not known; the families are {', '.join(FAMILIES)}")
+    """The test runner that a row names, with or without `parse_log_` in front."""
+    name = log_parser.removeprefix("parse_log_")
+    name = _ALIASES.get(name, name)
+    if name in RUNNERS and (runner := RUNNERS[name]).kind == "test":
+        return runner
+    raise InputError(f"log_parser: {log_parser!r} is not known; the test runners are {', '.join(log_parsers())}")
 
 
-def guess_family(text: str) -> str | None:
-    return next((family for family, sign in _SIGNS.items() if re.search(sign, text)), None)
+def log_parsers() -> list[str]:
+    return [name for name in RUNNERS.names() if RUNNERS[name].kind == "test"]
+
+
+def guess_log_parser(text: str) -> str | None:
+    return next((name for name, sign in _SIGNS.items() if re.search(sign, text)), None)

@@ -4,11 +4,25 @@ import re
 from collections.abc import Iterator
 
 from donegate.runners.base import Runner, Status, worst_of
+from donegate.runners.closings import WORD_FIRST, Closing, end_of_build, tally
 
 _RESULT = re.compile(r"\[(PASS|FAIL|ERR)\] ")
 
 
 class Ant(Runner):
+    name = "ant"
+    commands = ("ant",)
+    takes_goals = True
+    closings = (
+        Closing(
+            r" *\[junit\] Tests run: \d+, Failures: \d+, Errors: \d+(?:, Skipped: \d+)?",
+            tally("run", "failure error", idle="skipped", form=WORD_FIRST),
+        ),
+        end_of_build(r"BUILD (?:SUCCESSFUL|FAILED)$"),
+    )
+    closes_in_parts = True
+    passes_line_by_line = True
+
     def parse(self, output: str) -> dict[str, Status]:
         return worst_of(_results(output))
 

@@ -1,20 +1,86 @@
 """`cargo test`. Its ids leave out the crate, so tests of one name share their worst result."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from donegate.runners.base import Plan, Runner, Status, worst_of
+from donegate.runners.closings import Closing, Counts, Kind, at_line_start, tally
 from donegate.runners.commands import calls_of, with_arguments
+from donegate.runners.roll_call import Case
 
 _NAME = r"\S++(?: - (?:\S++ )?\(line \d++\))?"  # the longer form is a doctest
-_TEST = re.compile(rf"test ({_NAME})(?: - (?:should panic|compile fail|compile))? \.\.\. ")
+_TEST = re.compile(rf"test ({_NAME})(?: - (?:should panic|compile fail|compile))? \.\.\.(?: |(?=\n))")
 _AFTER_THE_TESTS = re.compile(r"\n\n(?:failures:|successes:|test result:)")
 _FAILURES = re.compile(r"\nfailures:((?:\n    [^\n]++)+)")
 _STATUS = re.compile(r"(ok|FAILED|ignored)(?:, [^\n]*+)?(?:\n|\Z)")
 _STATUSES = {"ok": Status.PASSED, "ignored": Status.SKIPPED, "FAILED": Status.FAILED}
+_NOT_COMPILED = "error: could not compile "
+_CRASHED = " ++process didn't exit successfully"
+
+
+def _count(closing: str) -> Counts:
+    return tally("passed failed", "failed")(closing) if "test result" in closing else Counts(None, None)
 
 
 class Cargo(Runner):
+    name = "cargo"
+    commands = ("cargo test", "cargo t")
+    other_commands: Mapping[str, Kind | None] = {
+        **dict.fromkeys(("cargo test --no-run", "cargo t --no-run", "cargo build", "cargo b"), "build"),
+        **dict.fromkeys(("cargo check", "cargo c"), "typecheck"),
+        **dict.fromkeys(("cargo clippy", "cargo fmt --check"), "lint"),
+    }
+    config_files = r"\.cargo/config(\.toml)?"
+    config_keys: Mapping[str, tuple[str, ...]] = {
+        "Cargo.toml": (
+            *("package.autotests", "test", "lib.test", "lib.doctest", "lib.harness", "profile.test"),
+            *("lints", "workspace.lints"),
+        )
+    }
+    closings = (Closing(rf"test result: (?:ok|FAILED)\. .*|{_NOT_COMPILED}.*|{_CRASHED}.*", _count),)
+    start = r"running \d+ tests?$"
+    early = f"{_NOT_COMPILED}|{_CRASHED}"
+    closes_in_parts = True
+    passes_line_by_line = True
+
+    def stopped_early(self, log: str) -> bool:
+        # Without --no-fail-fast, which closes with a list of targets, cargo leaves out those after a failed one.
+        _, failed, rest = log.rpartition("error: test failed, to rerun")
+        return super().stopped_early(log) or bool(failed and not re.search(r"\nerror: \d++ targets? failed", rest))
+
+    def own_log(self, output: str) -> str:
+        """A test program that begins and ends within another was started by a test."""
+        if "test result: " not in output:
+            return output
+        kept: list[str] = []
+        begun: list[int] = []
+        whole: list[tuple[int, int]] = []  # the first and the last line of each program that ended
+        for line in output.splitlines(keepends=True):
+            if at_line_start(self.start).match(line):
+                begun.append(len(kept))
+            elif begun and (line.startswith("test result: ") or at_line_start(_CRASHED).match(line)):
+                first = begun.pop()
+                while whole and whole[-1][0] > first:
+                    start, end = whole.pop()
+                    del kept[start : end + 1]
+                whole.append((first, len(kept)))
+            kept.append(line)
+        return "".join(kept)
+
+    def cases(self, log: str) -> Iterator[Case]:
+        file = ""
+        for text in at_line_start(rf"(?= *+(?:Running|Doc-tests) |{self.start})").split(log):
+            if heading := re.match(r" *+(?:Running|Doc-tests) (tests/\S++(?= \())?", text):
+                file = heading[1] or ""  # unit tests may be in any file of their crate
+            for test, status in self.parse(text).items():
+                name = re.sub(r" \(line \d++\)$", "", test)
+                path, is_doctest, _ = name.partition(" -")
+                printed = name if status is Status.FAILED else ""
+                title = re.split("::| - ", name)[-1]
+                yield Case(name, status, path if is_doctest else file, title, printed=printed)
+        for crate in dict.fromkeys(at_line_start(rf"{_NOT_COMPILED}`(.+?)`").findall(log)):
+            yield Case(crate, Status.FAILED, crate)
+
     def parse(self, output: str) -> dict[str, Status]:
         return worst_of(_results(output))
 

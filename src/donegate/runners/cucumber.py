@@ -4,10 +4,10 @@ Jekyll's rows give one parser name to Cucumber and to minitest, so this reads bo
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from donegate.runners.base import Status, worst_of
+from donegate.runners.base import Runner, Status, worst_of
 from donegate.runners.minitest import Minitest
 
 _STATUSES = {".": Status.PASSED, "-": Status.SKIPPED, "P": Status.SKIPPED, "U": Status.FAILED, "F": Status.FAILED}
@@ -17,9 +17,17 @@ _TIME = re.compile(r" \(\d[\d.e-]*+s\)$", re.MULTILINE)
 _FAILING = re.compile(r"^cucumber (?>(?:-p \S++ )*)(\S++)", re.MULTILINE)
 
 
-class Cucumber(Minitest):
+class Cucumber(Runner):
+    name = "cucumber"
+    titles_are_text = True
+    commands = ("cucumber",)
+    config_files = r"cucumber\.ya?ml"
+
     def parse(self, output: str) -> dict[str, Status]:
-        return worst_of(chain(_scenarios(output), super().parse(output).items()))
+        return worst_of(chain(_scenarios(output), Minitest().parse(output).items()))
+
+    def spellings(self, test: str) -> Iterable[str]:
+        return Minitest().spellings(test)
 
 
 def _scenarios(output: str) -> Iterator[tuple[str, Status]]:

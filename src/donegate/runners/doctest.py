@@ -17,6 +17,8 @@ _LONGEST_PREFIX = 1000  # each subcase repeats its case's name, which must not t
 
 
 class Doctest(Runner):
+    name = "doctest"
+
     def parse(self, output: str) -> dict[str, Status]:
         return worst_of(_results(output))
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from donegate.runners.base import Runner, Status, worst_of
-from donegate.runners.mocha import FINISHED, LONGEST_TITLE, outline
+from donegate.runners.base import FINISHED, SCRIPT_ENDING, Runner, Status, worst_of
+from donegate.runners.mocha import LONGEST_TITLE, outline
 
 _MARKS = {"✔": Status.PASSED, "✓": Status.PASSED, "✖": Status.FAILED, "✗": Status.FAILED, "-": Status.SKIPPED}
 _MOCHA_RESULT = re.compile(r"([✔✖]) (.*)")
@@ -20,6 +20,11 @@ _PROGRESS = re.compile(
 
 
 class Karma(Runner):
+    name = "karma"
+    titles_are_text = True
+    commands = ("karma start",)
+    config_files = rf"karma\.(config|conf|setup)\.({SCRIPT_ENDING}|json)"
+
     def parse(self, output: str) -> dict[str, Status]:
         tests, summary, _ = output.rpartition("\nSUMMARY:\n")
         if summary and not _PROGRESS.search(output):

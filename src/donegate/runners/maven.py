@@ -4,18 +4,46 @@ import re
 from collections.abc import Iterator, Sequence
 
 from donegate.runners.base import Plan, Runner, Status, worst_of
+from donegate.runners.closings import WORD_FIRST, Closing, at_line_start, end_of_build, tally
+from donegate.runners.junit import case_of
+from donegate.runners.roll_call import Case
 
 _MAVEN = re.compile(r"[ /]mvn[dw]?(?!\S)")
 _SELECTED = re.compile(r"-Dtest=([^\s']++)")
 _END_OF_BUILD = re.compile(r"BUILD (SUCCESS|FAILURE) *+$", re.MULTILINE)
 _COUNTS = re.compile(r"Tests run: (\d++), Failures: (\d++), Errors: (\d++), Skipped: (\d++)")
-# `method(Class)`, or `Class.method` in later versions of Surefire.
 _FAILURE = re.compile(
-    r"(?<!\S)([\w.$]++)(?:\(([\w.$]++)\))? ++(?:-- )?Time elapsed: [\d.,]++ \w++ ++<<< (?:FAILURE|ERROR)!"
+    r"^(?:\[ERROR\] )?+(?!.*Tests run)(\S.*?) Time elapsed: [\d.,]++ \w++ ++<<< (?:FAILURE|ERROR)!", re.MULTILINE
 )
 
 
 class Maven(Runner):
+    name = "maven"
+    commands = ("mvn", "mvnw")
+    takes_goals = True
+    config_files = r"\.mvn/.*"
+    report_files = ("**/surefire-reports/**/TEST-*.xml", "**/failsafe-reports/**/TEST-*.xml")
+    report_files_need = ("pom.xml",)
+    closings = (
+        Closing(
+            r"(?:\[\w+\] )?Tests run: \d+, Failures: \d+, Errors: \d+, Skipped: \d+(?:, Flakes: \d+)?$",
+            tally("run", "failure error", idle="skipped", form=WORD_FIRST),
+        ),
+        end_of_build(r"(?:\[INFO\] )?BUILD (?:SUCCESS|FAILURE)$"),
+    )
+    early = r"\[INFO\] .* \.+ ?SKIPPED$|\[ERROR\] (?:COMPILATION ERROR|.*forked VM terminated)"
+    closes_in_parts = True
+    passes_line_by_line = True
+
+    def stops_in_silence(self, command: str, log: str) -> bool:
+        return "skipAfterFailureCount" in command
+
+    def cases(self, log: str) -> Iterator[Case]:
+        for printed, owner, method in _failures(log):
+            yield case_of(owner, method, Status.FAILED, printed=printed)
+        for file in dict.fromkeys(at_line_start(r"\[ERROR\] (\S+\.java):\[\d++,\d++\] ").findall(log)):
+            yield Case(file, Status.FAILED, file)
+
     def parse(self, output: str) -> dict[str, Status]:
         return worst_of([*_selections(output), *_named_failures(output)])
 
@@ -45,11 +73,20 @@ def _status(build: str, ending: str) -> Status:
 
 
 def _named_failures(output: str) -> Iterator[tuple[str, Status]]:
-    for name, owner in _FAILURE.findall(output):
-        prefix, _, method = name.rpartition(".")
-        owner = owner or prefix
+    for _, owner, method in _failures(output):
         for selected in (owner, owner.rpartition(".")[2]):
             yield from ((selected, Status.FAILED), (f"{selected}#{method}", Status.FAILED))
+
+
+def _failures(output: str) -> Iterator[tuple[str, str, str]]:
+    """Each as it is printed, then its class and its method: `method(Class)`, or later `Class.method`."""
+    for line in _FAILURE.findall(output):
+        printed = line.rstrip().removesuffix(" --").rstrip()
+        if older := re.fullmatch(r"([\w$]++(?:\[.*\])?)\(([\w.$]++)\)", printed):
+            yield printed, older[2], older[1]
+        else:
+            owner = re.split(r"[(\[{ ]", printed, maxsplit=1)[0].rpartition(".")[0]
+            yield printed, owner, printed.removeprefix(f"{owner}.")
 
 
 RUNNER = Maven()

@@ -9,6 +9,8 @@ _RESULT = re.compile(r"^(pass|skip|FAIL) ++(.+?\.py)(?!\S)", re.MULTILINE)
 
 
 class MicroPython(Runner):
+    name = "micropython"
+
     def parse(self, output: str) -> dict[str, Status]:
         return worst_of((test, _STATUSES[word]) for word, test in _RESULT.findall(output))
 

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from donegate.runners.base import Runner, Status, worst_of
+from donegate.runners.closings import Closing, tally
 
 _STATUSES = {".": Status.PASSED, **dict.fromkeys("SOP", Status.SKIPPED), **dict.fromkeys("FE", Status.FAILED)}
 
@@ -20,6 +21,19 @@ _UNIT_MARK = re.compile(r"[.OPFE](?=: \(\d++\.\d++\))|[OPFE](?=\n={20})")
 
 
 class Minitest(Runner):
+    name = "minitest"
+    titles_are_text = True
+    commands = ("rails test",)
+    closings = (
+        Closing(
+            r"\d+ (?:runs|tests), \d+ assertions, \d+ failures, \d+ errors.*",
+            tally("run test", "failure error", idle="skip"),
+        ),
+    )
+    start = r"Run options: .*--seed"
+    early = r"Interrupted\."
+    failing = r"(?: +\d+\) )?(?:Failure|Error):\n(\S+#.+?)(?: \[[^\[\n]*:\d+\])?:?$"
+
     def parse(self, output: str) -> dict[str, Status]:
         return worst_of(chain(_minitest(output), _test_unit(output)))
 

@@ -1,12 +1,12 @@
 """Mocha: the outline of the `spec` reporter, and the list of failures that closes a run."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
-from donegate.runners.base import Runner, Status, worst_of
-
-# Where only failures are named, no result at all means a crash. So a run that got to its end has this one.
-FINISHED = {"(the run reached its end)": Status.PASSED}
+from donegate.runners.base import FINISHED, Runner, Status, worst_of
+from donegate.runners.closings import Closing, tally
+from donegate.runners.injection import into_node
+from donegate.runners.roll_call import Case
 
 # Depth and titles have limits, since the id of every test in a suite repeats them.
 LONGEST_TITLE = 300
@@ -18,10 +18,40 @@ _DURATION = re.compile(r" \(\d++ms\)$")
 _TOTALS = re.compile(r"^  (\d{1,9}) (passing(?= \()|failing$)", re.MULTILINE)
 _FAILURE = re.compile(r"^  \d++\) (.*+(?>(?:\n {7}.*+)*))(?<=:)", re.MULTILINE)
 _TESTS_LEFT_OUT = re.compile(r'"(before all|before each|after each)" hook|Uncaught error outside test suite')
+_HOOK = r'"(?:before|after) (?:all|each)" hook'
 _GRUNT_TASK = re.compile(r'^Running "mocha', re.MULTILINE)
 
 
 class Mocha(Runner):
+    name = "mocha"
+    titles_are_text = True
+    commands = ("mocha",)
+    config_files = r"\.mocharc\.[a-z]+|mocha\.opts"
+    config_keys: Mapping[str, tuple[str, ...]] = {"package.json": ("mocha",)}
+    writes_report = True
+    closings = (
+        Closing(
+            r" *\d+ passing \(\d+\w+\)(?:\n +\d+ pending)?(?:\n +\d+ failing)?", tally("passing failing", "failing")
+        ),
+    )
+    early = rf" ++\d++\) .*{_HOOK}| {{7}} *+{_HOOK}"
+    passes_line_by_line = True
+
+    def prepare(self, folder: str, command: str) -> list[str]:
+        return into_node(folder, command, "mocha.cjs")
+
+    def stops_in_silence(self, command: str, log: str) -> bool:
+        return re.search(r"\s(-b|--bail)\b", command) is not None
+
+    def is_quiet(self, arguments: Sequence[str]) -> bool | None:
+        return True if {"-f", "-o"} & set(arguments) else None
+
+    def cases(self, log: str) -> Iterator[Case]:
+        for path, status in _results(log):
+            is_test = not re.match(f"{_HOOK}|Uncaught error outside", path[-1])
+            printed = " ".join(path) if status is Status.FAILED else ""
+            yield Case(" > ".join(path), status, title=path[-1] if is_test else "", printed=printed)
+
     def parse(self, output: str) -> dict[str, Status]:
         # With --force, grunt goes on to the next run after one that crashed.
         runs = _GRUNT_TASK.split(output)[1:] or [output]

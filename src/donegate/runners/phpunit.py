@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from donegate.runners.base import Runner, Status, worst_of
+from donegate.runners.closings import WORD_FIRST, Closing, tally
 
 _STATUSES = {
     "✔": Status.PASSED,
@@ -21,6 +22,19 @@ _LINE = re.compile(
 
 
 class PHPUnit(Runner):
+    name = "phpunit"
+    commands = ("phpunit",)
+    config_files = r"phpunit(\.dist)?\.xml(\.dist)?"
+    closings = (
+        Closing(r"OK \(\d+ tests?, .*|No tests executed!", tally("test", "")),
+        Closing(r"Tests: \d+, Assertions: .*", tally("test", "failure error", idle="skipped", form=WORD_FIRST)),
+    )
+    start = r"PHPUnit \d.* by Sebastian"
+    failing = r"\d+\) ([\w\\]+::\w+.*)"
+
+    def stops_in_silence(self, command: str, log: str) -> bool:
+        return "--stop-on-" in command
+
     def parse(self, output: str) -> dict[str, Status]:
         return worst_of(_results(output))
 

@@ -14,6 +14,8 @@ _RESULT = re.compile(r"^(?:\*\*\* )?\[(ok|skip|err)\]: (.+)", re.MULTILINE)
 
 
 class Redis(Runner):
+    name = "redis"
+
     def parse(self, output: str) -> dict[str, Status]:
         lines = ((*_KINDS[word], text.rstrip()) for word, text in _RESULT.findall(output))
         return worst_of((ending.sub("", text).strip(), status) for status, ending, text in lines)

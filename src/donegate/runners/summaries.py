@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from donegate.runners.summary_formats import FORMATS, Format
+from donegate.runners import RUNNERS
+from donegate.runners.base import Runner, Status
+from donegate.runners.closings import Kind, at_line_start, one_line
 from donegate.text import without_colour
 
 _LONGEST_LINE = 500  # so that no pattern takes more than linear time
@@ -31,23 +33,35 @@ class Summary:
     """By the runner's own count, so `failing` names them all only if it is as long."""
 
 
+@dataclass(frozen=True)
+class Closed:
+    """One closing in an output."""
+
+    runner: Runner
+    kind: Kind
+    summary: Summary
+    only_a_verdict: bool
+
+
 def read_summary(output: str) -> Summary:
     """Of all the runs in the output together."""
     text = plain(output)
     closings = read_closings(text)
-    names = [name for form in FORMATS if form.started(text) or form.closing.search(text) for name in form.names(text)]
+    closed = Counter(closing.runner for closing in closings)
+    runners = RUNNERS.all()
     if not closings:
-        return Summary(failing=list(dict.fromkeys(name for form in FORMATS for name in form.names(text))))
+        cases = (case for runner in runners if runner.closings for case in runner.cases(text))
+        return Summary(failing=list(dict.fromkeys(one_line(case.printed) for case in cases if case.printed)))
+    names = {runner: _failing(runner, text) for runner in runners if closed[runner] or runner.started(text)}
     # A runner that began more often than it closed has crashed, or the output is cut.
-    closed = Counter(form.runner for form, _ in closings)
     whole = not is_broken_off(text) and not any(
-        form.started(text) > closed[form.runner] or (closed[form.runner] and form.stopped_early(text))
-        for form in FORMATS
+        runner.started(text) > closed[runner] or runner.stopped_early(text) for runner in names
     )
-    total = together([summary for _, summary in closings])
-    failures = _failures(closings, text)
+    total = together([closing.summary for closing in closings])
+    counts = [_failures([each for each in closings if each.runner is runner], names[runner]) for runner in closed]
+    failures = None if None in counts else sum(filter(None, counts))
     passed = None if total.passed and not whole else total.passed
-    failing = [] if failures == 0 else _numbered(names)
+    failing = [] if failures == 0 else _numbered([name for own in names.values() for name in own])
     return Summary(passed, total.tests_run, whole and failures is not None, failing, failures)
 
 
@@ -59,14 +73,20 @@ def is_broken_off(text: str) -> bool:
     return _BROKEN_OFF.search(_ASSERTION_DETAIL.sub("", text)) is not None
 
 
-def read_closings(text: str) -> list[tuple[Format, Summary]]:
+def read_closings(text: str) -> list[Closed]:
     """Each closing line in `plain` text by itself, in order, and without names."""
-    found = [(match.start(), form, match) for form in FORMATS for match in form.closing.finditer(text)]
+    found = [
+        (match, runner, form)
+        for runner in RUNNERS.all()
+        for form in runner.closings
+        for match in at_line_start(form.pattern).finditer(text)
+    ]
     closings = []
-    for _, form, match in sorted(found, key=lambda entry: entry[0]):
-        tests, failures = form.count(match[0])
-        passed = False if failures != 0 or form.stopped_early(match[0]) else None if tests == 0 else True
-        closings.append((form, Summary(passed, tests, True, [], failures)))
+    for match, runner, form in sorted(found, key=lambda entry: entry[0].start()):
+        tests, failures, _ = form.read(match[0])
+        passed = False if failures != 0 or runner.stopped_early(match[0]) else None if tests == 0 else True
+        summary = Summary(passed, tests, True, [], failures)
+        closings.append(Closed(runner, form.kind or runner.kind, summary, form.only_a_verdict))
     return closings
 
 
@@ -83,16 +103,18 @@ def together(summaries: Sequence[Summary]) -> Summary:
     )
 
 
-def _failures(closings: list[tuple[Format, Summary]], text: str) -> int | None:
-    """Go counts none, but names each. A build that fails over its tests is no further failure."""
-    counted = together(
-        [summary for form, summary in closings if form.runner not in ("go", "jvm")] or [Summary(failures=0)]
-    )
-    failed = {form.runner: form for form, summary in closings if summary.passed is False}
-    named = len(failed["go"].names(text)) if "go" in failed else 0
-    if counted.failures is None or ("go" in failed and not named) or ("jvm" in failed and not counted.failures):
-        return None
-    return counted.failures + named
+def _failing(runner: Runner, text: str) -> list[str]:
+    """What the runner itself lists as failures, which not all do for a file that fails to load."""
+    failed = (case for case in runner.cases(text) if case.status is Status.FAILED)
+    return [one_line(case.printed or case.name) for case in failed if case.title or case.printed]
+
+
+def _failures(closings: list[Closed], names: list[str]) -> int | None:
+    """Of one runner. Go counts none, but names each. A build that fails over its tests is no further failure."""
+    counted = together([each.summary for each in closings if not each.only_a_verdict] or [Summary(failures=0)]).failures
+    if counted == 0 and any(each.only_a_verdict and each.summary.passed is False for each in closings):
+        return len(names) or None
+    return counted
 
 
 def _numbered(names: list[str]) -> list[str]:

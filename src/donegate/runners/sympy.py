@@ -21,6 +21,8 @@ _CANARY = '\n\ndef @NAME@():\n    assert "@NAME@" == ""\n'
 
 
 class Sympy(Runner):
+    name = "sympy"
+
     def parse(self, output: str) -> dict[str, Status]:
         return worst_of(_results(f"\n{output}\n"))
 

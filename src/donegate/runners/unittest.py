@@ -3,8 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from donegate.runners.base import Canary, Plan, Runner, Status
+from donegate.runners.base import Canary, Plan, Runner, Status, worst_of
+from donegate.runners.closings import WORD_FIRST, Closing, Counts, at_line_start, tally
 from donegate.runners.commands import Call, calls_of, may_end_at_a_failure, with_arguments
+from donegate.runners.injection import into_python
+from donegate.runners.roll_call import Case
 
 _STATUSES = {
     "ok": Status.PASSED,
@@ -15,18 +18,50 @@ _STATUSES = {
     "ERROR": Status.FAILED,
 }
 _ID = re.compile(r"(\w++) \(([\w.]++)\)")
-_FAILURE = re.compile(r"\n(?:FAIL|ERROR): (\w++ \([\w.]++\))")
+_FAILURE = re.compile(r"\n(FAIL|ERROR|UNEXPECTED SUCCESS): (\S++ \([\w.]++\))(.*)")
 _AFTER_THE_TESTS = re.compile(r"Ran \d+ tests? in |(?:FAIL|ERROR): \w++ \([\w.]++\)")
 _PLAIN_PASS = re.compile(r"([A-Za-z0-9_]++ \([A-Za-z0-9_.]++\)) \.\.\. ok")
 _MAY_MATTER = re.compile(rf"\s*+(?:{'|'.join(_STATUSES)}|skipped |Ran |\w++ \()")
 _END_OF_RUN = re.compile(r"\nRan \d+ tests? in ")
 _CANARY = '\n\n{owner}.@NAME@ = lambda self: self.assertEqual("@NAME@", "")\n'
+_CLOSING = r"Ran \d+ tests? in [\d.]+s\n+(?:OK|FAILED|NO TESTS RAN)\b.*"
+_FAILS_FAST = r"\s(-[bcv]*f[bcv]*|--failfast)\b"
+
+
+def _count(closing: str) -> Counts:
+    tests, failures, passes = tally("ran", "failure error successe", idle="skipped", form=WORD_FIRST)(closing)
+    expected = re.search(r"\bexpected failures=(\d+)", closing)
+    passes = max(0, passes - int(expected[1] if expected else 0))
+    return Counts(tests, failures or (None if "FAILED" in closing else 0), passes)
 
 
 class Unittest(Runner):
+    name = "unittest"
+    titles_are_text = True
+    commands = ("unittest", "django test", "django-admin test", "manage.py test")
+    writes_report = True
+    closings = (Closing(_CLOSING, _count),)
+    early = r"ERROR: (?:setUp(?:Class|Module) |\S+ \(unittest\.loader\.)"
+    always_closes = True
+
+    def prepare(self, folder: str, command: str) -> list[str]:
+        return into_python(folder, command)
+
+    def stops_in_silence(self, command: str, log: str) -> bool:
+        return re.search(_FAILS_FAST, command) is not None
+
+    def cases(self, log: str) -> Iterator[Case]:
+        for run in at_line_start(_CLOSING).split(log):
+            listed = _FAILURE.findall("\n" + run)
+            yield from (_case(test, Status.FAILED, rest) for _, test, rest in listed)
+            failed = {test for _, test, _ in listed}
+            said = worst_of((names[0], status) for names, status in _results(run) if status is not None)
+            others = ((test, status) for test, status in said.items() if test not in failed and _ID.fullmatch(test))
+            yield from (_case(test, status) for test, status in others)
+
     def parse(self, output: str) -> dict[str, Status]:
         """A test with a docstring is found under its id and under that first line, since rows list either."""
-        failed = set(_FAILURE.findall("\n" + output))
+        failed = {test for word, test, _ in _FAILURE.findall("\n" + output) if word != "UNEXPECTED SUCCESS"}
         statuses = dict.fromkeys(failed, Status.FAILED)
         for names, said in _results(output):
             if (status := Status.FAILED if names[0] in failed else said) is not None:
@@ -50,7 +85,7 @@ class Unittest(Runner):
         arguments = "".join(call["arguments"] for call in calls) if calls else command
         classes = {match[2].removesuffix(f".{match[1]}") for match in map(_ID.fullmatch, tests) if match}
         modules = {dotted.rpartition(".")[0] for dotted in classes}
-        fails_fast = re.search(r"\s(-[bcv]*f[bcv]*|--failfast)\b", arguments)
+        fails_fast = re.search(_FAILS_FAST, arguments)
         would_stop_others = fails_fast or (len(modules) > 1 and may_end_at_a_failure(command, calls))
         command = with_arguments(command, [(call, _options(call, owner)) for call in calls])
         if not test or not module or would_stop_others:
@@ -125,6 +160,15 @@ def _options(call: Call, owner: str) -> str:
     if not re.search(r"--parallel[ =]1\b", arguments) and re.search(r"runtests\.py|--parallel", call[0]):
         options.append("--parallel 1")
     return " ".join(options)
+
+
+def _case(test: str, status: Status, subtest: str = "") -> Case:
+    method, _, owner = test[:-1].partition(" (")
+    printed = test + subtest if status is Status.FAILED else ""
+    if owner.startswith("unittest.loader.") or re.fullmatch("(setUp|tearDown)(Class|Module)", method):
+        return Case(test, status, printed=printed)
+    name = f"{method} ({owner.removesuffix(f'.{method}')}.{method})"  # as from Python 3.11 on
+    return Case(name + subtest, status, title=method, test=name if subtest else "", printed=printed)
 
 
 RUNNER = Unittest()

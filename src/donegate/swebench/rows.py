@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import filterfalse, repeat
 
 from donegate.errors import InputError
-from donegate.runners import guess_family, runner_named
+from donegate.runners import guess_log_parser, runner_named
 from donegate.runners.base import Runner, Status, worst_of
 from donegate.swebench.recipes import CLASSIC, Recipe, classic_recipe, scripted_recipe, with_test_files
 from donegate.text import is_unicode
@@ -123,7 +123,7 @@ def _log_parser(metadata: Metadata, some_tests: Iterable[str]) -> str:
     config, repo = _install_config(metadata), _text(metadata, "repo")
     named = (_text(metadata, "log_parser") or _text(metadata, "parser") or _text(config, "log_parser")).strip()
     if "def " in named:  # SWE-bench-Live's newer rows. Only the ids can show that a family reads as it does.
-        if guessed := next(filter(None, map(guess_family, some_tests)), None):
+        if guessed := next(filter(None, map(guess_log_parser, some_tests)), None):
             return guessed
         raise InputError("log_parser: it is source code, which is never run; put the name of the runner there")
     if named:
@@ -131,7 +131,7 @@ def _log_parser(metadata: Metadata, some_tests: Iterable[str]) -> str:
     command = _lines(metadata, "test_command") or _lines(metadata, "test_cmds") or _lines(config, "test_cmd")
     if not command and repo in CLASSIC:
         return CLASSIC[repo][0]
-    if guessed := next(filter(None, map(guess_family, [*some_tests, command])), None):
+    if guessed := next(filter(None, map(guess_log_parser, [*some_tests, command])), None):
         return guessed
     if repo in CLASSIC:
         return CLASSIC[repo][0]

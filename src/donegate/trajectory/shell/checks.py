@@ -1,48 +1,41 @@
 """Which programs are checks, and of what kind."""
 
 import re
+from functools import cache
 
+from donegate.runners import RUNNERS, Runner
 from donegate.trajectory.model import CheckKind
 from donegate.trajectory.shell.words import from_first_operand, has, operands, program
 
+# Programs of which no more is known than their kind. The others are in `RUNNERS`.
 _KINDS: dict[CheckKind, str] = {
-    "test": "pytest,py.test,unittest,doctest,nose,nose2,nosetests,trial,twisted.trial,tox,nox,behave,stestr,hatch test,"
-    "django test,django-admin test,manage.py test,setup.py test,vitest,jest,mocha,ava,jasmine,tap,karma start,"
-    "playwright test,cypress run,react-scripts test,ng test,bun test,deno test,go test,gotestsum,ginkgo,cargo test,"
-    "cargo t,cargo nextest,rspec,cucumber,rails test,phpunit,pest,paratest,artisan test,ctest,bats,prove,dotnet test,"
-    "swift test,mix test,bazel test,meson test",
-    "typecheck": "mypy,pyright,basedpyright,pytype,ty check,pyre check,pyrefly check,tsc,vue-tsc,tsgo,svelte-check,"
-    "flow check,deno check,cargo check,cargo c,phpstan,psalm,srb tc,steep check",
-    "lint": "ruff check,flake8,pylint,pyflakes,pycodestyle,pydocstyle,bandit,pre-commit run,eslint,oxlint,stylelint,"
-    "biome check,biome lint,biome ci,next lint,deno lint,go vet,golangci-lint run,staticcheck,cargo clippy,rubocop,"
-    "standardrb,phpcs,shellcheck,ktlint,lint-imports",
+    "test": "doctest,nose,nose2,nosetests,trial,twisted.trial,tox,nox,behave,stestr,hatch test,setup.py test,ava,tap,"
+    "playwright test,cypress run,ng test,deno test,gotestsum,ginkgo,cargo nextest,pest,paratest,artisan test,ctest,"
+    "bats,prove,dotnet test,swift test,mix test,bazel test,meson test",
+    "typecheck": "pytype,ty check,pyre check,pyrefly check,svelte-check,flow check,deno check,phpstan,psalm,srb tc,"
+    "steep check",
+    "lint": "pylint,pyflakes,pycodestyle,pydocstyle,bandit,pre-commit run,oxlint,stylelint,biome check,biome lint,"
+    "biome ci,next lint,deno lint,golangci-lint run,staticcheck,rubocop,standardrb,phpcs,shellcheck,ktlint,"
+    "lint-imports",
     "build": "build,compileall,py_compile,setup.py build,setup.py build_ext,sphinx-build,sphinx,mkdocs build,cythonize,"
-    "uv build,poetry build,vite build,next build,ng build,webpack,rollup,esbuild,tsup,go build,cargo build,cargo b,"
-    "rustc,javac,kotlinc,gcc,g++,cc,c++,clang,clang++,gfortran,cobc,cython,ninja,meson compile,dotnet build,"
-    "swift build,bazel build",
+    "uv build,poetry build,vite build,next build,ng build,webpack,rollup,esbuild,tsup,rustc,javac,kotlinc,gcc,g++,cc,"
+    "c++,clang,clang++,gfortran,cobc,cython,ninja,meson compile,dotnet build,swift build,bazel build",
 }
 _CHECKS = {name: kind for kind, names in _KINDS.items() for name in names.split(",")}
 # Programs that are a check only with one of these options.
 _BY_OPTION: dict[str, tuple[str, CheckKind]] = {
-    "node": ("--test", "test"),
-    "tsx": ("--test", "test"),
     "cmake": ("--build", "build"),
     "php": ("-l", "lint"),
     "gofmt": ("-l -d", "lint"),
     **dict.fromkeys(("black", "isort", "prettier", "rustfmt"), ("--check --check-only -c", "lint")),
-    **dict.fromkeys(("ruff format", "cargo fmt", "deno fmt"), ("--check", "lint")),
+    "deno fmt": ("--check", "lint"),
 }
 _RUNS_NOTHING = (
     "--version -version --help -h --collect-only --collectonly --co --fixtures --markers --setup-plan --setup-only "
     "--list --listTests --list-tests -list --showConfig --show-config --print-config --show-settings --show-files "
     "--init --dry-run --notest --listenvs --clearCache --listFilesOnly --explain"
 )
-_ALSO_NOTHING = {
-    **dict.fromkeys(("vitest", "jest", "eslint", "rspec"), "-v"),
-    "tsc": "-v --clean --noCheck",
-    "tox": "-l -a",
-    "nox": "-l",
-}
+_ALSO_NOTHING = {"tox": "-l -a", "nox": "-l"}
 _NAMES: dict[CheckKind, str] = {
     "typecheck": r"type-?checks?|check-?types?|types?|typing|tsc|mypy|pyright",
     "lint": r"lint|eslint|ruff|flake8|clippy|vet|rubocop|checkstyle|(format|fmt)-check",
@@ -51,19 +44,6 @@ _NAMES: dict[CheckKind, str] = {
 }
 _INTERPRETERS = {"python", "node", "ruby", "php", "bash", "sh", "zsh"}
 _TEST_SCRIPT = re.compile(r"run[_-]?(all[_-]?)?tests?(\.\w+)?|tests?\.sh")
-_RUNNERS = {
-    **{name: name for name in ("pytest", "unittest", "vitest", "jest", "mocha", "rspec", "phpunit", "mypy", "tsc")},
-    **{name: name for name in ("go", "cargo", "bun", "ruff", "eslint")},
-    **dict.fromkeys(("django", "django-admin", "manage.py"), "unittest"),
-    "py.test": "pytest",
-    "node": "tap",
-    "tsx": "tap",
-    "rails": "minitest",
-    "mvn": "maven",
-    "mvnw": "maven",
-    "gradle": "gradle",
-    "gradlew": "gradle",
-}
 
 
 def checks_of(words: list[str]) -> list[CheckKind]:
@@ -71,19 +51,21 @@ def checks_of(words: list[str]) -> list[CheckKind]:
         return []
     words = _script_of(words)
     name, arguments = program(words), words[1:]
-    first = from_first_operand(arguments, ("-C", "--manifest-path", "--config"))[:1]
-    pair = " ".join([name, *first])
+    if known := _recognised(words):
+        runner, own_kind = known
+        return _by_goals(name, arguments) if runner.takes_goals else [own_kind] if own_kind else []
+    pair = " ".join([name, *_subcommand(arguments)])
     if by_option := _BY_OPTION.get(pair) or _BY_OPTION.get(name):
         return [by_option[1]] if has(arguments, by_option[0]) else []
-    if name in ("mvn", "mvnw", "gradle", "gradlew", "sbt", "ant"):
-        return _jvm(name, arguments)
-    if pair in ("vitest list", "vitest init", "vitest bench", "tox list") or words[:3] == ["cargo", "nextest", "list"]:
+    if name == "sbt":
+        return _by_goals(name, arguments)
+    if pair == "tox list" or words[:3] == ["cargo", "nextest", "list"]:
         return []
     if name in ("gcc", "g++", "cc", "c++", "clang", "clang++") and has(
         arguments, "-E -M -MM"
     ):  # the preprocessor alone
         return []
-    if (name == "cargo" and has(arguments, "--no-run")) or (pair == "go test" and has(arguments, "-c")):
+    if pair == "cargo nextest" and has(arguments, "--no-run"):
         return ["build"]
     if name in ("tox", "nox") and (named := [kind for word in operands(arguments) for kind in _environments(word)]):
         return list(dict.fromkeys(named))
@@ -100,14 +82,17 @@ def is_test_file(words: list[str]) -> bool:
 
 
 def runs_nothing(words: list[str]) -> bool:
+    if (known := _recognised(words)) and known[1] is None:
+        return True
     return (
         not words or has(words[1:], f"{_RUNS_NOTHING} {_ALSO_NOTHING.get(program(words), '')}") or words[1:] == ["-V"]
     )
 
 
 def runner_of(words: list[str]) -> str | None:
-    """The format in which it sums up, if that is known."""
-    return None if "nextest" in words else _RUNNERS.get(program(_script_of(words)))
+    """Its name in `RUNNERS`, if it is one of those."""
+    known = _recognised(_script_of(words))
+    return known[0].name if known else None
 
 
 def checks_named(name: str) -> list[CheckKind]:
@@ -122,6 +107,29 @@ def checks_named(name: str) -> list[CheckKind]:
     return ["test"] if name == "check" else []
 
 
+def _recognised(words: list[str]) -> tuple[Runner, CheckKind | None] | None:
+    """The runner that a command starts, and as what kind of check."""
+    for needed, runner, kind in _commands().get(program(words), ()):
+        if all(has(words[1:], word) if word[0] == "-" else _subcommand(words[1:]) == [word] for word in needed):
+            return runner, kind
+    return None
+
+
+@cache
+def _commands() -> dict[str, list[tuple[list[str], Runner, CheckKind | None]]]:
+    """Under each program's name, the further words that make it a runner's command."""
+    found: dict[str, list[tuple[list[str], Runner, CheckKind | None]]] = {}
+    for runner in RUNNERS.all():
+        for command, kind in (*runner.other_commands.items(), *((each, runner.kind) for each in runner.commands)):
+            name, *needed = command.split()
+            found.setdefault(name, []).append((needed, runner, kind))
+    return found
+
+
+def _subcommand(arguments: list[str]) -> list[str]:
+    return from_first_operand(arguments, ("-C", "--manifest-path", "--config"))[:1]
+
+
 def _script_of(words: list[str]) -> list[str]:
     """`python manage.py test` is `manage.py test`."""
     if program(words) in _INTERPRETERS and not has(words[1:], "--test -c -e -l -n"):
@@ -134,7 +142,7 @@ def _environments(names: str) -> list[CheckKind]:
     return [kind for name in names.split(",") for kind in checks_named(name) or ["test"]]
 
 
-def _jvm(name: str, arguments: list[str]) -> list[CheckKind]:
+def _by_goals(name: str, arguments: list[str]) -> list[CheckKind]:
     goals = [goal.rpartition(":")[2] for goal in operands(arguments, ("-x", "-pl", "-f", "-p", "-P", "--tests"))]
     skips = re.search(r"-D(skipTests|maven\.test\.skip)(?!=false)|(-x|--exclude-task) test", " ".join(arguments))
     kinds: list[CheckKind] = []

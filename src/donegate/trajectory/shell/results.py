@@ -5,8 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from donegate.runners.summaries import Summary, is_broken_off, plain, read_closings, together
-from donegate.runners.summary_formats import FORMATS, Format
+from donegate.runners import RUNNERS, Runner
+from donegate.runners.summaries import Closed, Summary, is_broken_off, plain, read_closings, together
 from donegate.text import counted
 from donegate.trajectory.shell.checks import is_test_file, runner_of
 from donegate.trajectory.shell.echoes import points_reached
@@ -33,9 +33,6 @@ _NEVER_STARTED = re.compile(
     r"|(?i:no tests ran|no test(s| files) found)|Ran 0 tests"
 )
 _MOST_PROOFS = 100  # each costs a pass over the script
-_ALWAYS_SUM_UP = {"pytest", "unittest"}
-# These pass on one line and fail on another, which a filter may have dropped.
-_PIECEMEAL = {"go", "cargo", "mocha", "tap", "maven"}
 
 
 @dataclass(frozen=True)
@@ -77,7 +74,7 @@ def results_of(walk: Walk, exit_code: int | None, output: str) -> list[Result]:
         elif run.entry in proven and exit_code == 0 and report.is_missing(run):
             results.append(Result(run, False, NO_TEST))
         else:
-            partial = run.around.filtered and runner_of(run.action.words) in _PIECEMEAL
+            partial = run.around.filtered and (runner := _runner(run)) is not None and runner.passes_line_by_line
             doubtful = forged or partial or run.around.discarded or report.unfinished
             results.append(Result(run, None if doubtful else summary.passed, certain=run.entry in proven))
     if exit_code in (126, 127) or _NEVER_STARTED.search(output):
@@ -99,22 +96,22 @@ class _Report:
     def __init__(self, output: str, checks: list[Run]) -> None:
         text = plain(output)
         closings = read_closings(text)
-        self._tests = [summary for form, summary in closings if form.kind == "test"]
+        self._tests = [closing.summary for closing in closings if closing.kind == "test"]
         self._no_test_ran = together(self._tests).tests_run == 0
         self._blank = not text.strip()
         self._cut = is_broken_off(text)
-        starts = {form.runner: form.started(text) for form in FORMATS}
+        starts = {runner: runner.started(text) for runner in RUNNERS.all()}
         self._started = {runner for runner, count in starts.items() if count}
-        self.unfinished = any(n > sum(form.runner == runner for form, _ in closings) for runner, n in starts.items())
-        very_quiet = "pytest" not in self._started and _PYTEST_PROGRESS.search(output)
+        self.unfinished = any(n > sum(each.runner is runner for each in closings) for runner, n in starts.items())
+        very_quiet = RUNNERS["pytest"] not in self._started and _PYTEST_PROGRESS.search(output)
         self._told_otherwise = bool(very_quiet or _ANOTHER_REPORT.search(text))
-        alike: dict[tuple[str | None, tuple[str, ...]], list[Run]] = defaultdict(list)
+        alike: dict[tuple[Runner | None, tuple[str, ...]], list[Run]] = defaultdict(list)
         for run in checks:
-            alike[runner_of(run.action.words), tuple(run.action.checks)].append(run)
+            alike[_runner(run), tuple(run.action.checks)].append(run)
         self._summaries: dict[int, Summary] = {}
         for (runner, kinds), runs in alike.items():
             others = {other for other, _ in alike} - {runner}
-            own = [summary for form, summary in closings if _is_from(form, runner, kinds, others)]
+            own = [closing.summary for closing in closings if _is_from(closing, runner, kinds, others)]
             self._summaries.update(zip(map(id, runs), _share(own, len(runs), runner), strict=True))
 
     def summary_of(self, run: Run) -> Summary:
@@ -135,33 +132,41 @@ class _Report:
             return Result(run, True)
         if (self._no_test_ran and not _has_no_need_of_tests(run)) or self.is_missing(run):
             return Result(run, False, NO_TEST)
-        silent = self._blank and runner_of(run.action.words) not in (None, "maven", "gradle") and not _is_quiet(run)
+        runner = _runner(run)
+        silent = self._blank and runner is not None and not runner.takes_goals and not _is_quiet(run)
         return Result(run, None if silent else True)
 
     def is_missing(self, run: Run) -> bool:
         """It should have summed up, and has not."""
-        runner = runner_of(run.action.words)
-        if "test" not in run.action.checks or run.around.diverted or self._cut or _is_quiet(run):
+        runner = _runner(run)
+        if runner is None or "test" not in run.action.checks or run.around.diverted or self._cut or _is_quiet(run):
             return False
-        return not self._tests and not self._told_otherwise and (runner in _ALWAYS_SUM_UP or runner in self._started)
+        return not self._tests and not self._told_otherwise and (runner.always_closes or runner in self._started)
+
+
+def _runner(run: Run) -> Runner | None:
+    """Its runner, if it is known how that one sums up."""
+    name = runner_of(run.action.words)
+    return RUNNERS[name] if name and RUNNERS[name].closings else None
 
 
 def _has_test_summary(output: str) -> bool:
-    return any(form.kind == "test" for form, _ in read_closings(plain(output)))
+    return any(closing.kind == "test" for closing in read_closings(plain(output)))
 
 
-def _is_from(form: Format, runner: str | None, kinds: tuple[str, ...], others: set[str | None]) -> bool:
+def _is_from(closing: Closed, runner: Runner | None, kinds: tuple[str, ...], others: set[Runner | None]) -> bool:
     if runner is None:
-        return form.kind in kinds and form.runner not in others
-    return (form.runner == runner and form.kind in kinds) or (form.runner == "jvm" and runner in ("maven", "gradle"))
+        return closing.kind in kinds and closing.runner not in others
+    return closing.runner is runner and (closing.kind in kinds or closing.kind == "build")
 
 
-def _share(summaries: list[Summary], runs: int, runner: str | None) -> list[Summary]:
-    if len(summaries) == runs and runner not in ("go", "cargo", "tsc", "maven", "gradle"):
+def _share(summaries: list[Summary], runs: int, runner: Runner | None) -> list[Summary]:
+    if len(summaries) == runs and not (runner and runner.closes_in_parts):
         return summaries
     agreed = len(summaries) >= runs and len({summary.passed for summary in summaries} - {None}) == 1
     total = together(summaries)
-    return [total if runs == 1 or (agreed and (total.passed or runner != "tsc")) else Summary()] * runs
+    from_any = runner and runner.closes_only_to_fail and not total.passed  # the errors may all be from one run
+    return [total if runs == 1 or (agreed and not from_any) else Summary()] * runs
 
 
 def _failure(summary: Summary) -> str:
@@ -169,11 +174,9 @@ def _failure(summary: Summary) -> str:
 
 
 def _is_quiet(run: Run) -> bool:
-    words = run.action.words
-    if runner_of(words) == "pytest":
-        quiet = sum(word.count("q") for word in words if re.fullmatch(r"-[a-z]{1,6}|--quiet", word))
-        return quiet > 1 or any(word.endswith("no:terminal") for word in words)
-    return any(map(_QUIET.fullmatch, words)) or (runner_of(words) in ("rspec", "mocha") and has(words, "-f -o"))
+    runner = _runner(run)
+    quiet = runner.is_quiet(run.action.words[1:]) if runner else None
+    return any(map(_QUIET.fullmatch, run.action.words)) if quiet is None else quiet
 
 
 def _has_no_need_of_tests(run: Run) -> bool:

@@ -1,0 +1,61 @@
+// Makes Mocha report its tests, beside whichever reporter the project has chosen.
+'use strict';
+const { begin, onRequire } = require('./report.cjs');
+
+const patched = new WeakSet();
+const reports = new WeakMap();
+
+onRequire(/(^|\/)mocha(\.c?js)?$/, (Mocha) => {
+  if (typeof Mocha === 'function' && Mocha.prototype && Mocha.prototype.loadFiles && !patched.has(Mocha)) {
+    patched.add(Mocha);
+    patch(Mocha.prototype);
+  }
+  return Mocha;
+});
+
+function reportOf(mocha) {
+  if (!reports.has(mocha)) reports.set(mocha, begin('mocha'));
+  return reports.get(mocha);
+}
+
+function patch(prototype) {
+  const { loadFilesAsync, run } = prototype;
+  if (loadFilesAsync) {
+    prototype.loadFilesAsync = function () {
+      const report = reportOf(this);
+      if (!report) return loadFilesAsync.apply(this, arguments);
+      let file = '';
+      this.suite.on('pre-require', (_, loading) => (file = report.relative(loading)));
+      return loadFilesAsync.apply(this, arguments).catch((error) => {
+        report.write({ name: file, status: 'FAILED', file });
+        report.end(false);
+        throw error;
+      });
+    };
+  }
+  prototype.run = function () {
+    const report = reportOf(this);
+    reports.delete(this);
+    const runner = run.apply(this, arguments);
+    if (report) listen(runner, report, this.options.bail || this.suite.bail());
+    return runner;
+  };
+}
+
+function listen(runner, report, bails) {
+  let whole = true;
+  let tests = 0;
+  const write = (status) =>
+    report.guarded((test) => {
+      const isTest = test.type !== 'hook' && Boolean(test.parent); // an error outside any test has no parent
+      const file = report.relative(test.file);
+      const titles = test.titlePath();
+      const name = [file, ...titles].filter(Boolean).join(' > ');
+      report.write({ name, status, file, title: isTest ? test.title || name : '', printed: titles.join(' ') });
+      tests += isTest ? 1 : 0;
+      whole = whole && isTest && !(bails && status === 'FAILED');
+    });
+  runner.on('pass', write('PASSED')).on('pending', write('SKIPPED')).on('fail', write('FAILED'));
+  // First in line, since with --exit another listener ends the process.
+  runner.prependListener('end', () => report.end(whole && tests >= runner.total));
+}
