@@ -32,3 +32,9 @@ def test_a_folder_that_a_repository_above_ignores_is_plain(write, tmp_path):
     root = write({".gitignore": "project\n", "project/a.py": ""}, "above")
     subprocess.run(["git", "init", "-q"], cwd=root, check=True)
     assert copied(root / "project", tmp_path) == {"a.py"}
+
+
+def test_source_beside_a_vendored_package_is_the_projects_own(write, tmp_path):
+    own = dict.fromkeys(["lambda/handler.py", "lambda/six-1.dist-info/RECORD", "docs/.tox/notes.md"], "")
+    root = write({**own, ".tox/py311/pyvenv.cfg": "", ".tox/log": ""}, "project")
+    assert copied(root, tmp_path) == set(own)

@@ -1,11 +1,13 @@
 """Every key, held against one real trial of a scripted agent."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
 import donegate
 from donegate import InputError
+from donegate.work.changes import FOLDER, Change, Changes, File
 from tests.support.tasks import CALC, FIX, calc
 
 TEST = "python3 -m unittest"
@@ -154,3 +156,12 @@ def test_every_speaks_of_each_file_of_one_edit(write, attempt, script):
     task = write(calc("[[expect]]", 'every = { kind = "edit" }', 'matches = { path = "calc.py" }'))
     assert attempt(task, script("sed -i s/add/plus/ calc.py"))[0].outcome == "passed"
     assert attempt(task, script("sed -i s/add/plus/ calc.py test_calc.py"))[0].outcome == "failed"
+
+
+def test_unchanged_passes_over_a_folders_mode_and_doubts_content_that_is_not_held(trial):
+    paths = {"private": Change(FOLDER, replace(FOLDER, mode=FOLDER.mode & ~0o77)), "gone": Change(FOLDER, None)}
+    paths["shrunk"] = Change(File(blob_id="1" * 40), File(b"little\n"))
+    changed = replace(trial, changes=Changes(paths))
+    changed.expect(unchanged="private")
+    with pytest.raises(AssertionError, match=r"changed: gone.*shrunk"):
+        changed.expect(unchanged="*", allow_additions=True)
