@@ -1,10 +1,12 @@
 """Find a part by its name: an agent, a sandbox, a task format or a test runner. Other packages can add to each."""
 
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property, reduce
 from importlib import import_module
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
-from donegate.errors import InputError
+from donegate.errors import DonegateError, InputError
 
 Part = TypeVar("Part")
 
@@ -12,31 +14,64 @@ Part = TypeVar("Part")
 class Registry(Generic[Part]):
     """Each part is given as `module:name` and imported when it is first asked for."""
 
-    def __init__(self, group: str, built_in: dict[str, str]) -> None:
-        """Other packages name their parts in the entry-point group `donegate.GROUP`."""
-        self._group, self._built_in = f"donegate.{group}", built_in
+    def __init__(
+        self, group: str, built_in: dict[str, str], fits: Callable[[Any], bool] = lambda _: True, must_be: str = ""
+    ) -> None:
+        """Other packages name their parts in the entry-point group `donegate.GROUP`.
+
+        `fits` tells whether one of theirs is of the right kind, and `must_be` says that in words.
+        """
+        self.group, self.built_in = f"donegate.{group}", built_in
+        self._fits, self._must_be = fits, must_be
 
     @cached_property
-    def _added(self) -> dict[str, str]:
+    def added(self) -> dict[str, set[str]]:
+        """The places that other packages give for each name. A built-in part can't be replaced."""
         from importlib.metadata import entry_points  # slow to import, and most commands name a built-in part
 
-        return {point.name: f"{point.module}:{point.attr}" for point in entry_points(group=self._group)}
+        places: dict[str, set[str]] = {}
+        for point in entry_points(group=self.group):
+            if point.name not in self.built_in:
+                places.setdefault(point.name, set()).add(point.value)
+        return dict(sorted(places.items()))
 
     def names(self) -> list[str]:
-        return list(self._built_in | self._added)
+        return [*self.built_in, *self.added]
 
     def __contains__(self, name: object) -> bool:
-        return name in self._built_in or name in self._added
+        return name in self.built_in or name in self.added
 
     def __getitem__(self, name: str) -> Part:
-        """A built-in part can't be replaced."""
-        place = self._built_in.get(name) or self._added[name]
-        module, _, attribute = place.partition(":")
-        try:
-            part: Part = getattr(import_module(module), attribute)
-        except Exception as error:  # another package's code can raise anything
-            raise InputError(f"{name} in {self._group} can't be loaded from {place}: {error}") from error
+        part: Part = _load(self.built_in[name]) if name in self.built_in else self._load_added(name)
         return part
 
     def all(self) -> list[Part]:
         return [self[name] for name in self.names()]
+
+    @contextmanager
+    def calling(self, name: str) -> Iterator[None]:
+        """Another package's code can raise anything. In this block that becomes an error that names the part."""
+        try:
+            yield
+        except (Exception, SystemExit) as error:
+            if name in self.built_in or isinstance(error, DonegateError):
+                raise
+            raise self._broken(name, f"{type(error).__name__}: {error}") from error
+
+    def _load_added(self, name: str) -> Any:
+        place, *others = self.added[name]
+        if others:
+            raise self._broken(name, "more than one package adds this name; uninstall all but one")
+        with self.calling(name):
+            part = _load(place)
+        if not self._fits(part):
+            raise self._broken(name, f"it must be {self._must_be}")
+        return part
+
+    def _broken(self, name: str, why: str) -> InputError:
+        return InputError(f"the entry point {name} = {' and '.join(sorted(self.added[name]))} in {self.group}: {why}")
+
+
+def _load(place: str) -> Any:
+    module, _, attributes = place.partition("[")[0].replace(" ", "").partition(":")  # extras may follow in brackets
+    return reduce(getattr, filter(None, attributes.split(".")), import_module(module))

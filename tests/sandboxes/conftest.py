@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
+from donegate.sandboxes.backends import new_backend
 from donegate.sandboxes.bubblewrap import Bubblewrap, has_overlays, on_host
-from donegate.sandboxes.container import Containers
 from donegate.sandboxes.local import Local
 from tests.support import containers, require
 
@@ -21,7 +21,7 @@ def backend(request):
     if request.param == "local":
         return Local()
     if request.param in ("docker", "podman"):
-        return InImage(Containers(containers.engine(request.param)))
+        return InImage(new_backend(containers.engine(request.param)))
     if request.param == "bubblewrap-image":
         return InImage(Bubblewrap(), containers.in_registry())
     request.getfixturevalue("with_bubblewrap")

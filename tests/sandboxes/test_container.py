@@ -6,9 +6,8 @@ import psutil
 import pytest
 
 from donegate.errors import SandboxError
-from donegate.sandboxes.container import Containers
-from donegate.sandboxes.limits import Limits
-from donegate.sandboxes.protocol import Recipe
+from donegate.sandboxes.backends import new_backend
+from donegate.sandboxes.protocol import Limits, Recipe
 from tests.support import containers
 from tests.support.processes import eventually, running, unique_sleep
 from tests.support.tasks import calc
@@ -24,7 +23,7 @@ def test_a_task_with_an_image(engine, write, attempt):
 
 @pytest.mark.anyio
 async def test_limits_hold_and_the_sandbox_outlives_them(engine):
-    baseline = await Containers(engine, Limits(100, 40)).prepare(Recipe(image=containers.IMAGE))
+    baseline = await new_backend(engine, limits=Limits(100, 40)).prepare(Recipe(image=containers.IMAGE))
     async with baseline.open() as sandbox:
         assert (await sandbox.run("python3 -c 'b = b\"x\" * 300_000_000'")).exit_code == 137
         forks = await sandbox.run("for i in $(seq 100); do sleep 60 & done; echo all began", timeout=3)
@@ -34,7 +33,7 @@ async def test_limits_hold_and_the_sandbox_outlives_them(engine):
 
 @pytest.mark.anyio
 async def test_a_container_that_is_taken_away_is_an_outage(engine):
-    baseline = await Containers(engine).prepare(Recipe(image=containers.IMAGE))
+    baseline = await new_backend(engine).prepare(Recipe(image=containers.IMAGE))
     async with baseline.open() as sandbox:
         await sandbox.run("true")
         subprocess.run([engine, "kill", sandbox.name], check=True, capture_output=True)

@@ -9,9 +9,8 @@ import pytest
 from donegate.runs.settings import SandboxSettings
 from donegate.runs.verifying import for_checks
 from donegate.sandboxes.cache import Entry
-from donegate.sandboxes.limits import Limits
 from donegate.sandboxes.local import Local
-from donegate.sandboxes.protocol import Recipe
+from donegate.sandboxes.protocol import Limits, Recipe
 from donegate.work.changes import File
 
 pytestmark = pytest.mark.anyio
@@ -45,7 +44,7 @@ async def test_the_key_follows_the_surroundings(tmp_path, monkeypatch):
     monkeypatch.setenv("DONEGATE_CACHE_DIR", str(tmp_path / "cache"))
     first = await Local().prepare(Recipe())
     keys = [first.key, for_checks(first, SandboxSettings(check_network=True)).key]
-    keys.append((await Local(Limits(memory_mb=512)).prepare(Recipe())).key)
+    keys.append((await Local(limits=Limits(memory_mb=512)).prepare(Recipe())).key)
     for installed in (programs / "go", packages / "plugin.py"):
         installed.touch()
         keys.append((await Local().prepare(Recipe())).key)

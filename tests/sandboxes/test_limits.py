@@ -9,11 +9,10 @@ import pytest
 
 from donegate.errors import OverLimit, SetupError
 from donegate.sandboxes import cgroups
+from donegate.sandboxes.backends import new_backend
 from donegate.sandboxes.bubblewrap import Bubblewrap
-from donegate.sandboxes.container import Containers
-from donegate.sandboxes.limits import Limits
 from donegate.sandboxes.local import Local
-from donegate.sandboxes.protocol import Recipe
+from donegate.sandboxes.protocol import Limits, Recipe
 from tests.support import containers, require
 from tests.support.processes import eventually, running, unique_sleep
 from tests.support.tasks import calc
@@ -30,7 +29,7 @@ def limited(request, monkeypatch):
     if watched:
         monkeypatch.setattr(cgroups, "own_groups", lambda: None)
     if kind == "local":
-        return Local(LIMITS)
+        return Local(limits=LIMITS)
     request.getfixturevalue("with_bubblewrap")
     return Bubblewrap(limits=LIMITS)
 
@@ -79,14 +78,14 @@ async def test_writing_too_much_ends_the_sandbox(sandbox):
 
 
 async def test_writing_too_much_ends_a_container(engine):
-    async with (await Containers(engine, LIMITS).prepare(Recipe(image=containers.IMAGE))).open() as sandbox:
+    async with (await new_backend(engine, limits=LIMITS).prepare(Recipe(image=containers.IMAGE))).open() as sandbox:
         with pytest.raises(OverLimit, match="more than 20 MiB"):
             await sandbox.run(WRITE, timeout=50)
 
 
 async def test_a_setup_over_the_limit_is_an_outage():
     with pytest.raises(SetupError, match="more than 20 MiB"):
-        await Local(LIMITS).prepare(Recipe(setup=WRITE))
+        await Local(limits=LIMITS).prepare(Recipe(setup=WRITE))
 
 
 async def test_shared_memory_counts_without_cgroups(with_bubblewrap, monkeypatch):

@@ -20,9 +20,10 @@ from donegate.expect.selector import Selector
 from donegate.hooks.known import KnownFailures
 from donegate.hooks.settings import ProjectSettings
 from donegate.runs.folder import Run
-from donegate.sandboxes.protocol import Completed
+from donegate.sandboxes.protocol import Completed, Limits
 from donegate.tasks.check import Check
 from donegate.tasks.folder import EvalFile
+from donegate.tasks.formats import LoadOptions
 from donegate.trajectory.model import Call
 from donegate.verdict import Finding
 from tests.rewards.support import new_row
@@ -30,18 +31,48 @@ from tests.support import ROOT
 
 MODULES = ("donegate", "donegate.desktops", "donegate.expect", "donegate.rewards")
 # Not imported by name, but handed to users' code.
-HANDED_OUT = (Run, Completed, Call, Finding, type(donegate.Gate().review(donegate.Verdict(1))))
-# Of these, the other attributes are internal, and users don't call the class.
+HANDED_OUT = (Run, Completed, Call, Finding, Limits, LoadOptions, type(donegate.Gate().review(donegate.Verdict(1))))
+# Of these, the other attributes are internal. Users call the class only if it is in MADE_BY_USERS.
 ONLY = {
     donegate.Task: {"name", "instruction", "policy", "verifier", "expecting"},
+    donegate.WorkspaceTask: {
+        "name",
+        "instruction",
+        "recipe",
+        "source",
+        "digest",
+        "verifier",
+        "gate",
+        "solution",
+        "policy",
+    },
+    donegate.AgentOptions: {"argument", "model", "base_url"},
+    donegate.Backend: {"supports", "problem", "prepare", "hidden", "limits"},
+    donegate.Access: {"network", "env", "folders"},
+    donegate.Recipe: {"files", "setup", "image", "workdir", "profile", "digest"},
+    donegate.Changes: {"paths"},
+    donegate.Change: {"before", "after"},
+    donegate.File: {"data", "mode", "has_data", "is_link", "is_folder"},
+    Limits: {"memory_mb", "max_processes", "disk_mb"},
+    LoadOptions: {"check_timeout", "split"},
     donegate.Environment: {"run", "sandbox", "max_steps"},
-    donegate.Sandbox: {"run", "read", "write", "workdir"},
+    donegate.Sandbox: {"run", "read", "write", "changes", "workdir"},
     Scene: {"desktop", "folder"},
     Finding: {"kind", "path", "detail"},
     Run: {"path", "trials", "summary", "folder"},
     FinishedTrial: {"calls", "steps", "tokens", "reply", "ended", "score", "findings", "read", "expect"},
     Call: {"tool", "kind", "paths", "command", "exit_code", "output", "checks", "passed"},
 }
+MADE_BY_USERS = (
+    donegate.WorkspaceTask,
+    donegate.Access,
+    donegate.Recipe,
+    donegate.Changes,
+    donegate.Change,
+    donegate.File,
+    Completed,
+    Finding,
+)
 # Their keys are the user's words.
 MAPS = ("run.json.tasks", "left_out", "not_tested", "by_cause", "summary.findings", "_k", "cheats", "always_passes")
 STORED = ROOT / "tests/stored/format-1"
@@ -53,8 +84,11 @@ def hold(name, lines):
     assert not lines - promised, f"add these to {name}, or keep them private:\n" + "\n".join(sorted(lines - promised))
 
 
-def arguments(name, function):
+def arguments(name, function, only=None):
     for place, parameter in enumerate(p for p in inspect.signature(function).parameters.values() if p.name != "self"):
+        if only and parameter.name not in only:
+            assert parameter.default is not parameter.empty, f"{name} can't be called without {parameter.name}"
+            continue
         is_positional = parameter.kind <= parameter.POSITIONAL_OR_KEYWORD
         stars = {parameter.VAR_POSITIONAL: "*", parameter.VAR_KEYWORD: "**"}.get(parameter.kind, "")
         optional = "=" * (parameter.default is not parameter.empty)
@@ -68,7 +102,9 @@ def members(name, thing):
     elif issubclass(thing, BaseModel):
         yield from (f"{name}.{field.alias or key}" for key, field in thing.model_fields.items())
     elif not issubclass(thing, Exception):
-        if thing not in (*ONLY, *HANDED_OUT) and not getattr(thing, "_is_protocol", False):
+        if thing in MADE_BY_USERS and name.startswith("donegate."):
+            yield from arguments(name, thing, ONLY.get(thing))
+        elif thing not in (*ONLY, *HANDED_OUT) and not getattr(thing, "_is_protocol", False):
             yield from arguments(name, thing)
         data = [field.name for field in fields(thing)] if is_dataclass(thing) else []
         for key in ONLY.get(thing) or {*data, *vars(thing), *inspect.get_annotations(thing)}:

@@ -7,7 +7,7 @@ from typing import Literal, get_args
 from pydantic import TypeAdapter, ValidationError
 
 from donegate.agents.chat import ChatModel, ContextFull, Json, Reply, ToolCall, ToolsRejected
-from donegate.agents.protocol import Environment, Stop
+from donegate.agents.protocol import Agent, AgentOptions, Environment, Stop
 from donegate.errors import InputError
 from donegate.gate import gives_up
 from donegate.text import printable, shorten
@@ -207,3 +207,8 @@ def _mended(call: ToolCall, spare_id: str) -> Json:
     name = re.sub(r"[^A-Za-z0-9_-]", "_", call.function.name or "_")[:64]
     function = {"name": name, "arguments": json.dumps(_arguments(call), ensure_ascii=False)}
     return {**(call.model_extra or {}), "id": call.id or spare_id, "type": "function", "function": function}
+
+
+def make_agent(options: AgentOptions) -> Agent:
+    options.refuse_argument("builtin")
+    return BuiltinAgent(options.model, options.base_url, options.tool_calls)

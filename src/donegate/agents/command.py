@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from shlex import quote
 
-from donegate.agents.protocol import SIGNALS, Conversation, Environment, Stop
+from donegate.agents.protocol import SIGNALS, Agent, AgentOptions, Conversation, Environment, Stop
 from donegate.errors import AgentError, InputError
 from donegate.sandboxes.protocol import Access
 from donegate.text import shorten
@@ -77,3 +77,7 @@ class _Conversation:
         goes_on = len(steps) > len(self.recorded) and steps[: len(self.recorded)] == self.recorded
         trajectory.steps += deepcopy(steps[len(self.recorded) :] if goes_on else steps)
         self.recorded = steps
+
+
+def make_agent(options: AgentOptions) -> Agent:
+    return CommandAgent(options.argument)

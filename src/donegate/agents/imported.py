@@ -8,6 +8,7 @@ from collections.abc import Callable
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
+from donegate.agents.protocol import Agent, AgentOptions
 from donegate.errors import InputError
 
 
@@ -43,3 +44,8 @@ def import_maker(reference: str, method: str, option: str) -> Callable[[], Any]:
     if not callable(getattr(first[0], method, None)):
         raise InputError(f"{place}: {name} has no method {method}()")
     return lambda: first.pop() if first else make()
+
+
+def make_agent(options: AgentOptions) -> Agent:
+    agent: Agent = import_maker(options.argument, "start", "--agent")()
+    return agent

@@ -2,9 +2,9 @@
 
 import time
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Literal, Protocol
 
-from donegate.errors import DonegateError
+from donegate.errors import DonegateError, InputError
 from donegate.gate import gives_up
 from donegate.sandboxes.protocol import Completed, Sandbox
 from donegate.text import shorten
@@ -73,6 +73,21 @@ class Environment(Budget):
         completed = await self.sandbox.run(command, timeout=timeout)
         call.exit_code, call.output = completed.exit_code, shorten(completed.output, _RECORDED_OUTPUT)
         return completed
+
+
+@dataclass(frozen=True)
+class AgentOptions:
+    """What the command line says about the agent."""
+
+    argument: str = ""
+    """What follows the colon in `--agent NAME:ARGUMENT`."""
+    model: str | None = None
+    base_url: str | None = None
+    tool_calls: Literal["auto", "native", "fenced"] = "auto"
+
+    def refuse_argument(self, agent: str) -> None:
+        if self.argument:
+            raise InputError(f"--agent {agent} takes nothing after a colon, and was given {self.argument!r}")
 
 
 class Conversation(Protocol):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from donegate.agents.protocol import Conversation, Environment, Stop
+from donegate.agents.protocol import Agent, AgentOptions, Conversation, Environment, Stop
 from donegate.files import Many, Table, read_toml
 
 
@@ -49,3 +49,12 @@ class _Conversation:
         for command in turn.run:
             await self.environment.run(command)
         return Stop(turn.say)
+
+
+def make_agent(options: AgentOptions) -> Agent:
+    return ScriptedAgent.from_file(Path(options.argument))
+
+
+def make_noop(options: AgentOptions) -> Agent:
+    options.refuse_argument("noop")
+    return ScriptedAgent.noop()

@@ -16,9 +16,9 @@ from donegate.authoring.fault_trial import FaultTrial, Outcome
 from donegate.authoring.faults import Fault
 from donegate.authoring.repository import copy_repository
 from donegate.errors import InputError
-from donegate.sandboxes import bubblewrap
-from donegate.sandboxes.local import Local
-from donegate.sandboxes.protocol import Backend
+from donegate.sandboxes import check_sandbox_name
+from donegate.sandboxes.backends import new_backend, problem_of, supports
+from donegate.sandboxes.protocol import Backend, Recipe
 from donegate.tasks.check import Check
 
 
@@ -119,11 +119,13 @@ def _refuse_bad_input(order: Order, repository: Path) -> None:
 
 
 def _backend(asked: str) -> Backend:
-    if asked == "local":
-        return Local()
-    if problem := bubblewrap.problem():
+    check_sandbox_name(asked)
+    name = "bubblewrap" if asked == "auto" else asked
+    if not supports(name, Recipe()):
+        raise InputError(f"--sandbox {name} needs an image, and these tasks have none")
+    if problem := problem_of(name, image=False):
         raise InputError(
             f"no isolating sandbox works here: {problem}\n"
             "Mend that, or pass --sandbox local to run the faulty code on this machine without isolation."
         )
-    return bubblewrap.Bubblewrap()
+    return new_backend(name)

@@ -5,15 +5,20 @@ import shutil
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from json import dumps
+from typing import Any
 
 from rich.console import Console
 from rich.text import Text
 
-from donegate.agents import programs
+from donegate.agents import AGENTS, PROGRAMS
+from donegate.errors import InputError
+from donegate.registry import Registry
 from donegate.reports.terminal import plain
-from donegate.sandboxes import bubblewrap, cgroups, container
+from donegate.sandboxes import SANDBOXES, bubblewrap, cgroups
+from donegate.sandboxes.backends import new_backend
 from donegate.sandboxes.bubblewrap.program import caps_processes
 from donegate.sandboxes.cache import cache_folder
+from donegate.tasks.formats import TASK_FORMATS
 
 
 @dataclass(frozen=True)
@@ -52,28 +57,37 @@ def _diagnose() -> Iterator[Diagnosis]:
     remedy = "" if writable else " can't be written; set DONEGATE_CACHE_DIR to a folder that can"
     yield Diagnosis("cache", writable, f"{cache}{remedy}", required=True)
 
-    problem = bubblewrap.problem()
-    yield Diagnosis("bubblewrap", not problem, problem or "isolates agents and checks")
-    if not problem:
-        slow = "workspaces are copied, which is slower; overlays need bubblewrap 0.11 and a TMPDIR not on an overlay"
-        has_overlays = bubblewrap.has_overlays()
-        yield Diagnosis("overlays", has_overlays, "workspaces need no copying" if has_overlays else slow)
-        problem = bubblewrap.image_problem()
-        yield Diagnosis("images", not problem, problem or "bubblewrap runs them without a daemon")
+    for name in SANDBOXES.names():
+        yield from _sandbox(name)
     yield from _limits()
 
-    for program in ("docker", "podman"):
-        problem = container.problem(program)
-        yield Diagnosis(program, not problem, problem or "runs tasks and rows that have an image")
-
-    for name in programs.NAMES:
-        agent = programs.program_named(name)
+    for name in PROGRAMS:
+        agent = AGENTS[name]
         path = shutil.which(agent.executable)
         yield Diagnosis(name, bool(path), path or f"not installed; to use it: {agent.install}")
 
     has_key = bool(os.environ.get("OPENAI_API_KEY"))
     detail = "is set" if has_key else "is not set; `--agent builtin` needs it, except for a server on this machine"
     yield Diagnosis("model key", has_key, f"OPENAI_API_KEY {detail}")
+
+    for registry in (AGENTS, TASK_FORMATS):
+        yield from (_added(registry, name) for name in registry.added)
+
+
+def _sandbox(name: str) -> list[Diagnosis]:
+    try:
+        with SANDBOXES.calling(name):
+            return [Diagnosis(*found) for found in new_backend(name).diagnose(name)]
+    except InputError as error:
+        return [Diagnosis(name, False, str(error))]
+
+
+def _added(registry: Registry[Any], name: str) -> Diagnosis:
+    try:
+        registry[name]
+    except InputError as error:
+        return Diagnosis(name, False, str(error))
+    return Diagnosis(name, True, f"is added to {registry.group}")
 
 
 def _limits() -> Iterator[Diagnosis]:

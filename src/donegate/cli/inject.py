@@ -33,7 +33,7 @@ def inject(
     path: tuple[str, ...] = (),
     setup: tuple[str, ...] = (),
     seed: int = 0,
-    sandbox: Literal["auto", "bubblewrap", "local"] = "auto",
+    sandbox: Literal["auto", "bubblewrap", "local"] | str = "auto",
     jobs: int | None = None,
     json: bool = False,
 ) -> int:

@@ -40,7 +40,7 @@ def run(
         Task folders (also Harbor's), folders of them, datasets, or a built-in SUITE or SUITE/TASK.
     agent
         claude-code, codex, gemini-cli, opencode, mini-swe-agent, builtin, command:CMD,
-        python:MODULE:NAME, script, script:FILE, reference or noop.
+        python:MODULE:NAME, script, script:FILE, reference, noop, or one that another package adds.
     out
         The run's folder; by default a new one under donegate-runs. The same command again resumes it.
     jobs

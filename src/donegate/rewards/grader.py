@@ -17,9 +17,9 @@ from donegate.gate import gives_up
 from donegate.rewards.replies import patch_in
 from donegate.rewards.rows import place_of, plain_row
 from donegate.rewards.sharing import Slots, Verdicts
+from donegate.sandboxes import check_sandbox_name
 from donegate.verdict import Verdict
 
-_SANDBOXES = ("auto", "bubblewrap", "docker", "podman", "local")
 _LIMITS = ("memory_mb", "max_processes", "disk_mb")
 _RUN_SETTINGS = ("sandbox", "check_timeout", "check_network", *_LIMITS)
 _SLOTS = Slots()
@@ -62,8 +62,8 @@ class Grader:
         for name in _LIMITS:
             limit = getattr(self, name)
             self._need(name, limit is None or (type(limit) is int and 16 <= limit <= 4_000_000), "from 16 to 4000000")
-        known = (callable(self.sandbox) and isinstance(self.sandbox, Hashable)) or self.sandbox in _SANDBOXES
-        self._need("sandbox", known, f"{', '.join(_SANDBOXES)} or a function")
+        if not (callable(self.sandbox) and isinstance(self.sandbox, Hashable)):
+            check_sandbox_name(self.sandbox, "sandbox: it must be a function or")
         self._need("workdir", isinstance(self.workdir, str) and self.workdir.startswith("/"), "an absolute path")
 
     def _need(self, name: str, holds: bool, expected: str) -> None:

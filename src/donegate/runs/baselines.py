@@ -8,11 +8,8 @@ import anyio
 
 from donegate.errors import Outage
 from donegate.runs.settings import SandboxSettings
-from donegate.sandboxes.bubblewrap import Bubblewrap
-from donegate.sandboxes.container import Containers
-from donegate.sandboxes.limits import Limits
-from donegate.sandboxes.local import Local
-from donegate.sandboxes.protocol import Backend, Baseline, Recipe
+from donegate.sandboxes.backends import new_backend
+from donegate.sandboxes.protocol import Backend, Baseline, Limits, Recipe
 from donegate.tasks import SUITES
 
 
@@ -31,9 +28,7 @@ class Baselines:
     @cached_property
     def _backend(self) -> Backend:
         limits = Limits(self._settings.memory_mb, self._settings.max_processes, self._settings.disk_mb)
-        if self.kind == "bubblewrap":
-            return Bubblewrap(self._hidden, limits)
-        return Local(limits) if self.kind == "local" else Containers(self.kind, limits)
+        return new_backend(self.kind, self._hidden, limits)
 
     async def get(self, recipe: Recipe) -> Baseline:
         async with self._turns[recipe.digest]:

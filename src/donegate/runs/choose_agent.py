@@ -6,14 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from donegate.agents import programs
-from donegate.agents.builtin import BuiltinAgent
-from donegate.agents.command import CommandAgent
-from donegate.agents.imported import import_maker
+from donegate.agents import AGENTS, PROGRAMS
 from donegate.agents.programs.agent import ProgramAgent
-from donegate.agents.programs.base import Options
+from donegate.agents.programs.base import Options, Program
 from donegate.agents.programs.installation import Installation
-from donegate.agents.protocol import Agent
+from donegate.agents.protocol import Agent, AgentOptions
 from donegate.agents.scripted import ScriptedAgent
 from donegate.errors import InputError
 from donegate.files import parse_json, parse_toml, read_text, suggestion
@@ -22,33 +19,29 @@ from donegate.sandboxes.protocol import Access
 from donegate.tasks.folder import FolderTask
 from donegate.tasks.model import Task
 
-_AGENTS: dict[str, Callable[[str, Settings], Agent]] = {
-    "builtin": lambda _, settings: BuiltinAgent(settings.model, settings.base_url, settings.tool_calls),
-    "command:CMD": lambda command, _: CommandAgent(command),
-    "python:MODULE:NAME": lambda reference, _: import_maker(reference, "start", "--agent")(),
-    "script:FILE": lambda file, _: ScriptedAgent.from_file(Path(file)),
-    "noop": lambda *_: ScriptedAgent.noop(),
-}
-
 
 def agent_maker(agent: str | Agent, settings: Settings) -> Callable[[Task], Agent]:
-    if agent in programs.NAMES:
-        program = _program(str(agent), settings)
+    if isinstance(agent, str) and agent.partition(":")[0] in PROGRAMS:
+        program = _program(agent, settings)
         return lambda task: replace(program, options=replace(program.options, web=not task.solution_is_public))
     for option in ("agent_program", "agent_settings", "agent_login", "agent_arg"):
         if getattr(settings, option):
-            raise InputError(f"--{option.replace('_', '-')} is only for {', '.join(programs.NAMES)}")
-    if not isinstance(agent, str):
-        return lambda _: agent
-    if agent in ("script", "reference"):
+            raise InputError(f"--{option.replace('_', '-')} is only for {', '.join(PROGRAMS)}")
+    if agent in ("script", "reference"):  # these come from the task
         return _own_script if agent == "script" else _reference
-    kind, colon, argument = agent.partition(":")
-    for form, make in _AGENTS.items():
-        if form.partition(":")[:2] == (kind, colon):
-            made = make(argument, settings)
-            return lambda _: made
-    known = [*programs.NAMES, *_AGENTS, "script", "reference"]
-    raise InputError(f"there is no agent {agent!r}; {suggestion(agent, known)}")
+    made = _named(agent, settings) if isinstance(agent, str) else agent
+    return lambda _: made
+
+
+def _named(given: str, settings: Settings) -> Agent:
+    name, _, argument = given.partition(":")
+    if name not in AGENTS:
+        raise InputError(f"there is no agent {given!r}; {suggestion(name, [*AGENTS.names(), 'reference'])}")
+    with AGENTS.calling(name):
+        agent: Agent = AGENTS[name](AgentOptions(argument, settings.model, settings.base_url, settings.tool_calls))
+    if not callable(getattr(agent, "start", None)):
+        raise InputError(f"--agent {name}: its entry point made {agent!r}, which has no method start()")
+    return agent
 
 
 def access_for(agent: Agent, settings: Settings) -> Access:
@@ -85,8 +78,10 @@ def _reference(task: Task) -> Agent:
     return ScriptedAgent.reference(task.solution)
 
 
-def _program(name: str, settings: Settings) -> ProgramAgent:
-    program = programs.program_named(name)
+def _program(given: str, settings: Settings) -> ProgramAgent:
+    name, _, argument = given.partition(":")
+    AgentOptions(argument).refuse_argument(name)
+    program: type[Program] = AGENTS[name]
     installation = Installation.find(program, settings.agent_program)
     # With a login, a key that happens to be set would be billed in its place.
     variables = ({} if settings.agent_login else dict(os.environ)) | _variables(settings)

@@ -7,7 +7,8 @@ from pathlib import Path
 from donegate.errors import InputError
 from donegate.runs.baselines import Baselines
 from donegate.runs.settings import Settings
-from donegate.sandboxes import bubblewrap, container
+from donegate.sandboxes import SANDBOXES
+from donegate.sandboxes.backends import problem_of, supports
 from donegate.tasks import SUITES
 from donegate.tasks.model import Task
 
@@ -21,18 +22,18 @@ def baselines_for(tasks: Iterable[Task], settings: Settings, out: Path) -> Calla
 def choose_sandbox(task: Task, asked: str, *, scripted: bool = False) -> str:
     """With `scripted`, a built-in task may run without isolation."""
     image = task.recipe.image
-    fitting = ("docker", "podman") + ("bubblewrap",) * (not task.recipe.build) if image else ("bubblewrap", "local")
-    if asked not in ("auto", *fitting):
+    # Installing a package must not change where tasks run, so an added sandbox has to be asked for.
+    fitting = [name for name in SANDBOXES.built_in if supports(name, task.recipe)]
+    if asked != "auto" and not supports(asked, task.recipe):
         has = "has a Dockerfile" if task.recipe.build else f"runs in the image {image}" if image else "has no image"
         raise InputError(f"{task.source}: {task.name} {has}, so --sandbox must be {' or '.join(fitting)}")
-    if asked == "local":
-        return asked
     problems = []
-    for kind in (kind for kind in fitting if kind != "local" and asked in ("auto", kind)):
-        in_bubblewrap = bubblewrap.image_problem if image else bubblewrap.problem
-        if (problem := in_bubblewrap() if kind == "bubblewrap" else container.problem(kind)) is None:
-            return kind
+    for name in [name for name in fitting if SANDBOXES[name].isolates] if asked == "auto" else [asked]:
+        if not (problem := problem_of(name, image=bool(image))):
+            return name
         problems.append(problem)
+    if asked not in ("auto", *fitting):
+        raise InputError(f"--sandbox {asked} does not work here: {problems[0]}")
     if image:
         raise InputError(f"{task.name} needs {' or '.join(fitting)} for its image {image}: {'; '.join(problems)}")
     if asked == "auto" and scripted and task.source.is_relative_to(SUITES):

@@ -12,14 +12,15 @@ from donegate.errors import InputError
 from donegate.files import read_text
 from donegate.gate import Feedback
 from donegate.network import without_password
-from donegate.sandboxes.limits import Limits
+from donegate.sandboxes import SandboxName, check_sandbox_name
+from donegate.sandboxes.protocol import Limits
 from donegate.stats import SequentialTest
 
 
 @dataclass(frozen=True, kw_only=True)
 class SandboxSettings:
-    sandbox: Literal["auto", "bubblewrap", "docker", "podman", "local"] = "auto"
-    """Where commands run. `auto` picks one that isolates; `local` does not isolate."""
+    sandbox: SandboxName = "auto"
+    """Where commands run. `auto` picks one that isolates; `local` does not isolate. Other packages may add more."""
     check_timeout: float | None = None
     """Seconds for one check, in place of the task's own limit."""
     check_network: bool = False
@@ -98,6 +99,7 @@ class Settings(SandboxSettings, TrialSettings):
     """A folder that the agent may read, at the same path; may be repeated."""
 
     def __post_init__(self) -> None:
+        check_sandbox_name(self.sandbox)
         self._need("trials", self.trials == "auto" or (isinstance(self.trials, int) and self.trials >= 1), "1 or more")
         if sequential_test(vars(self) | {"trials": "auto"}) != SequentialTest() and self.trials != "auto":
             raise InputError("the options that start with --auto- need --trials auto")

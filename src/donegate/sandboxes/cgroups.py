@@ -14,7 +14,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from donegate.sandboxes.limits import MIB, Limits
+from donegate.sandboxes.limits import MIB
+from donegate.sandboxes.protocol import Limits
 
 _PREFIX = "donegate-"
 _AS_GOOD_AS_NEW = 4 * MIB

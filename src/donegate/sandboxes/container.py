@@ -8,7 +8,7 @@ import subprocess
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -23,9 +23,9 @@ from donegate.sandboxes.cache import exclusively
 from donegate.sandboxes.host import setup_access
 from donegate.sandboxes.images import full_name
 from donegate.sandboxes.inside import changes_from_inside
-from donegate.sandboxes.limits import MIB, Limits, watching
+from donegate.sandboxes.limits import MIB, watching
 from donegate.sandboxes.piped import Piped
-from donegate.sandboxes.protocol import Access, Baseline, Recipe, Sandbox
+from donegate.sandboxes.protocol import Access, Backend, Baseline, Recipe, Sandbox
 from donegate.sandboxes.shell import ShellSandbox
 from donegate.text import shorten
 from donegate.work.changes import Changes, digest
@@ -37,17 +37,24 @@ _PATIENCE = 120
 _BETWEEN_LOOKS = 5
 
 
-@dataclass(frozen=True)
-class Containers:
+class Containers(Backend):
     name: str
-    """The program: docker or podman."""
-    limits: Limits = field(default_factory=Limits)
+    """The engine's program."""
+
+    def supports(self, recipe: Recipe) -> bool:
+        return recipe.image is not None
+
+    def problem(self, *, image: bool) -> str | None:
+        return problem(self.name)
+
+    def diagnose(self, name: str) -> Iterator[tuple[str, bool, str]]:
+        yield name, not problem(self.name), problem(self.name) or "runs tasks and rows that have an image"
 
     async def prepare(self, recipe: Recipe) -> Baseline:
         assert recipe.image is not None
         if recipe.build:
             await self._build(recipe.image, *recipe.build)
-        limited = replace(self, limits=self.limits.of(recipe))
+        limited = type(self)(self.hidden, self.limits.of(recipe))
         plain = _Baseline(limited, await self._image_id(recipe.image), recipe.workdir or "", recipe.profile)
         if not plain.workdir:
             where = "pwd" if recipe.untouched else "cd /testbed; pwd"
@@ -99,6 +106,14 @@ class Containers:
         if done.returncode != 0:
             raise SandboxError(f"`{self.name} {arguments[0]}` failed: {done.stderr.decode(errors='replace').strip()}")
         return done.stdout.decode(errors="replace").strip()
+
+
+class Docker(Containers):
+    name = "docker"
+
+
+class Podman(Containers):
+    name = "podman"
 
 
 @dataclass(frozen=True)
@@ -214,7 +229,7 @@ class OwnImage:
 
     @staticmethod
     def all() -> "Iterator[OwnImage]":
-        for engine in (engine for engine in ("docker", "podman") if problem(engine) is None):
+        for engine in (engine for engine in (Docker.name, Podman.name) if problem(engine) is None):
             names = _ask(engine, "images", "--format={{.Repository}}:{{.Tag}}") or ""
             own = re.findall(r"^localhost/donegate-(?:baseline|build):\w+$", names, re.MULTILINE)
             yield from (OwnImage(engine, name) for name in sorted(set(own)))

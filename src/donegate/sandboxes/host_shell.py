@@ -15,9 +15,9 @@ import psutil
 
 from donegate.errors import SandboxError
 from donegate.sandboxes.cgroups import Cgroup
-from donegate.sandboxes.limits import MIB, DiskUse, Limits, count_threads, uses_more_memory, watching
+from donegate.sandboxes.limits import MIB, DiskUse, count_threads, uses_more_memory, watching
 from donegate.sandboxes.piped import Piped
-from donegate.sandboxes.protocol import Completed
+from donegate.sandboxes.protocol import Completed, Limits
 from donegate.sandboxes.shell import ShellSandbox
 from donegate.work.changes import Changes
 

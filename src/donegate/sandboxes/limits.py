@@ -1,4 +1,4 @@
-"""What one sandbox may use up, and the watch that holds it to that."""
+"""The watch that holds a sandbox to its limits."""
 
 import os
 import stat
@@ -6,25 +6,12 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
 from pathlib import Path
 
 import psutil
 
-from donegate.sandboxes.protocol import Recipe
-
 MIB = 1024**2
 _NEARLY_NOTHING = 16 * MIB
-
-
-@dataclass(frozen=True)
-class Limits:
-    memory_mb: int = 8192
-    max_processes: int = 4096
-    disk_mb: int = 20480
-
-    def of(self, recipe: Recipe) -> "Limits":
-        return replace(self, memory_mb=recipe.memory_mb or self.memory_mb)
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import anyio
@@ -14,22 +15,22 @@ from donegate.sandboxes.compare import compare
 from donegate.sandboxes.copies import copy, write_if_plain
 from donegate.sandboxes.host import Programs, setup_access, stamp
 from donegate.sandboxes.host_shell import LimitedShell
-from donegate.sandboxes.limits import Limits
-from donegate.sandboxes.protocol import Access, Baseline, Recipe, Sandbox
+from donegate.sandboxes.protocol import Access, Backend, Baseline, Limits, Recipe, Sandbox
 from donegate.sandboxes.relocation import Relocation
 from donegate.sandboxes.scratch import scratch_folder, scratch_root
 from donegate.work.changes import Change, Changes, File, digest
 
 
-class Local:
-    name = "local"
+class Local(Backend):
+    isolates = False
 
-    def __init__(self, limits: Limits | None = None) -> None:
-        self._programs, self._limits = Programs.find(), limits or Limits()
+    @cached_property
+    def _programs(self) -> Programs:
+        return Programs.find()
 
     async def prepare(self, recipe: Recipe) -> Baseline:
         async def build(folder: Path) -> None:
-            builder = _Baseline(folder, self._programs, self._limits, Relocation(str(folder), []), profile="")
+            builder = _Baseline(folder, self._programs, self.limits, Relocation(str(folder), []), profile="")
             async with _Sandbox(builder, folder, setup_access()).running() as sandbox:
                 await setups.set_up(sandbox, recipe)
             found = await anyio.to_thread.run_sync(Relocation.find, folder)
@@ -37,14 +38,14 @@ class Local:
 
         entry = await setups.cached(self._entry(recipe), recipe, build)
         relocation = Relocation(**json.loads((entry / "relocation.json").read_text()))
-        key = digest({}, self.name, stamp(entry), self._limits, self._programs.state())
-        return _Baseline(entry, self._programs, self._limits, relocation, recipe.profile, key)
+        key = digest({}, "local", stamp(entry), self.limits, self._programs.state())
+        return _Baseline(entry, self._programs, self.limits, relocation, recipe.profile, key)
 
     async def has(self, recipe: Recipe) -> bool:
         return self._entry(recipe).path.exists()
 
     def _entry(self, recipe: Recipe) -> cache.Entry:
-        return setups.entry_of(recipe, [self.name, str(len(bytes(scratch_root()))), *self._programs.fingerprint()])
+        return setups.entry_of(recipe, ["local", str(len(bytes(scratch_root()))), *self._programs.fingerprint()])
 
 
 @dataclass(frozen=True)

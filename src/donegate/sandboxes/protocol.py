@@ -1,11 +1,12 @@
 """What every back end offers. `tests/sandboxes/test_conformance.py` holds them all to it."""
 
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 from donegate.work.changes import Changes, File, digest
 
@@ -95,12 +96,44 @@ class Baseline(Protocol):
         """A fresh copy, with `changes` applied. Nothing of it outlives the block."""
 
 
-class Backend(Protocol):
-    @property
-    def name(self) -> str: ...
+@dataclass(frozen=True)
+class Limits:
+    """What one sandbox may use up."""
 
+    memory_mb: int = 8192
+    max_processes: int = 4096
+    disk_mb: int = 20480
+
+    def of(self, recipe: Recipe) -> "Limits":
+        return replace(self, memory_mb=recipe.memory_mb or self.memory_mb)
+
+
+class Backend(ABC):
+    """One kind of sandbox. Making one must be cheap, and must work also where the sandbox does not."""
+
+    isolates: ClassVar[bool] = True
+
+    def __init__(self, hidden: Iterable[Path] = (), limits: Limits | None = None) -> None:
+        """`hidden` are the paths on this machine that no sandbox may see, such as the tasks' folders."""
+        self.hidden, self.limits = frozenset(hidden), limits or Limits()
+
+    def supports(self, recipe: Recipe) -> bool:
+        """Whether it could prepare the recipe, on a machine where it works."""
+        return recipe.image is None
+
+    def problem(self, *, image: bool) -> str | None:
+        """Why it can't run a task with an image, or one without, on this machine. None if it can."""
+        return None
+
+    @abstractmethod
     async def prepare(self, recipe: Recipe) -> Baseline:
         """Run the recipe's setup, unless its result is in the cache."""
 
     async def has(self, recipe: Recipe) -> bool:
         """Whether the recipe's image is here already, or without one the result of its setup."""
+        return False
+
+    def diagnose(self, name: str) -> Iterator[tuple[str, bool, str]]:
+        """For `donegate doctor`: what was looked at, whether it works, and how to mend it or what it is good for."""
+        problem = self.problem(image=not self.supports(Recipe()))
+        yield name, not problem, problem or f"runs tasks with --sandbox {name}"

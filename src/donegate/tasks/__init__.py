@@ -1,18 +1,20 @@
 """Tasks: one module per format, each with its verifier."""
 
+import logging
 import os
-from collections.abc import Callable, Collection, Iterator
-from functools import cache, partial
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from donegate.errors import InputError, UnsupportedTask
 from donegate.files import suggestion
-from donegate.tasks import datasets, folder, harbor, rows
-from donegate.tasks.model import Task
-from donegate.tasks.trees import read_tree
-from donegate.text import is_unicode, printable, some_of
+from donegate.tasks import datasets
+from donegate.tasks.formats import TASK_FORMATS, LoadOptions, TaskFormat, folder_name
+from donegate.tasks.model import Task, WorkspaceTask
+from donegate.text import printable, some_of
 
 SUITES = Path(__file__).parents[1] / "suites"
+
+_log = logging.getLogger(__name__)
 
 Source = Task | str | os.PathLike[str]
 
@@ -31,20 +33,12 @@ def load_tasks(
     """
     if not sources:
         raise InputError("name at least one task, such as the built-in suite error-recovery")
-    tasks: dict[str, Task] = {}
-    unsupported: dict[str, str] = {}
+    loader, tasks = _Loader(LoadOptions(check_timeout, split, names)), dict[str, Task]()
     for source in sources:
-        found = list(_find(source, split))
-        if not found:
-            raise InputError(f"{source}: there is no task here (no eval.toml, Harbor task or dataset row)")
-        for name, load in (entry for entry in found if not names or entry[0] in names):
-            try:
-                task = load(check_timeout)
-            except UnsupportedTask as error:
-                unsupported[name] = str(error)
-                continue
-            if (twin := tasks.setdefault(task.name, task)).digest != task.digest:
+        for task in [source] if isinstance(source, Task) else loader.load(os.fspath(source)):
+            if loader.options.wants(task.name) and (twin := tasks.setdefault(task.name, task)).digest != task.digest:
                 raise InputError(f"two tasks are named {task.name!r}: in {twin.source} and in {task.source}")
+    unsupported = loader.unsupported
     if missing := [name for name in names if name not in tasks and name not in unsupported]:
         raise InputError(f"there is no task named {some_of(missing)}")
     if unsupported and (left_out is None or not tasks):
@@ -54,38 +48,75 @@ def load_tasks(
     return list(tasks.values())
 
 
-def _find(source: Source, split: str) -> Iterator[tuple[str, Callable[[float | None], Task]]]:
-    """Each task's name, and how to load it."""
-    if isinstance(source, Task):
-        yield source.name, lambda _: source
-        return
-    path = _locate(os.fspath(source))
-    if path.name in ("eval.toml", "task.toml") or path.is_dir():
-        load_folder = partial(folder.load, read_shared=cache(read_tree))
-        for found in _task_folders(path if path.is_dir() else path.parent):
-            load = load_folder if os.path.lexists(found / "eval.toml") else harbor.load
-            if not is_unicode(name := Path(os.path.abspath(found)).name):
-                raise InputError(f"{printable(str(found))}: rename this folder, or use a locale that can read its name")
-            yield name, partial(load, found)
-    else:
-        for place, row in datasets.read_rows(str(path), split):
-            yield str(row.get("instance_id")), partial(rows.load, row, place, path)
+class _Loader:
+    """Finds out which format a source is in, and has that format load it."""
 
+    def __init__(self, options: LoadOptions) -> None:
+        self.options = options
+        self.unsupported: dict[str, str] = {}
+        self._formats: dict[str, TaskFormat | None] = {}
+        """Those that were needed so far; None for a broken one."""
 
-def _task_folders(top: Path) -> Iterator[Path]:
-    def refuse(error: OSError) -> None:  # or the tasks in it would be left out without a word
-        raise InputError(f"{error.filename}: {error.strerror}")
-
-    searched = set()
-    for parent, folders, files in os.walk(top, onerror=refuse, followlinks=True):
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "node_modules")
-        if "eval.toml" in files or harbor.is_task(Path(parent)):
-            folders.clear()
-            yield Path(parent)
-        elif (real := os.path.realpath(parent)) in searched:  # links can lead in a circle
-            folders.clear()
+    def load(self, source: str) -> list[Task]:
+        path = _locate(source)
+        if path.name in ("eval.toml", "task.toml") or path.is_dir():
+            found = list(self._search(path if path.is_dir() else path.parent))
         else:
-            searched.add(real)
+            found = [(self._format_of(path) or "rows", path)]
+        tasks: list[Task] = []
+        has_unsupported = False
+        for name, place in found:
+            try:
+                tasks += self._load_as(name, place)
+            except UnsupportedTask as error:
+                self.unsupported[folder_name(place)], has_unsupported = str(error), True
+        if not found or not (tasks or has_unsupported or self.options.names):
+            raise InputError(f"{source}: there is no task here (no eval.toml, Harbor task or dataset row)")
+        return tasks
+
+    def _load_as(self, name: str, path: Path) -> list[Task]:
+        task_format = self._format(name)
+        assert task_format is not None
+        with TASK_FORMATS.calling(name):
+            tasks = list(task_format.load(path, self.options))
+        # Without a verifier or expectations, any work would pass.
+        if name not in TASK_FORMATS.built_in and not all(isinstance(t, WorkspaceTask) and t.verifier for t in tasks):
+            raise InputError(f"{path}: the task format {name} must give each task as a WorkspaceTask with a verifier")
+        return tasks
+
+    def _search(self, top: Path) -> Iterator[tuple[str, Path]]:
+        """The folders with tasks, at any depth, each with its format."""
+
+        def refuse(error: OSError) -> None:  # or the tasks in it would be left out without a word
+            raise InputError(f"{error.filename}: {error.strerror}")
+
+        searched = set()
+        for parent, folders, _ in os.walk(top, onerror=refuse, followlinks=True):
+            folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "node_modules")
+            if name := self._format_of(Path(parent)):
+                folders.clear()
+                yield name, Path(parent)
+            elif (real := os.path.realpath(parent)) in searched:  # links can lead in a circle
+                folders.clear()
+            else:
+                searched.add(real)
+
+    def _format_of(self, path: Path) -> str | None:
+        for name in TASK_FORMATS.names():
+            with TASK_FORMATS.calling(name):
+                if (task_format := self._format(name)) and task_format.recognises(path):
+                    return name
+        return None
+
+    def _format(self, name: str) -> TaskFormat | None:
+        if name not in self._formats:
+            try:
+                with TASK_FORMATS.calling(name):
+                    self._formats[name] = TASK_FORMATS[name]()
+            except InputError as error:  # it may have nothing to do with these tasks, so the others go on
+                _log.warning(printable(f"Tasks in the format {name} are not found, because of {error}"))
+                self._formats[name] = None
+        return self._formats[name]
 
 
 def _locate(source: str) -> Path:

@@ -59,6 +59,3 @@ class ClaudeCode(Program):
         if exit_code and turn.agent_steps >= self._max_replies:
             return Stop(ended="limit")
         return super().stop(turn, exit_code)
-
-
-PROGRAM = ClaudeCode

@@ -95,6 +95,3 @@ def _toml(value: object) -> str:
     if not isinstance(value, str | int | float):
         raise InputError(f"--agent-settings: Codex's settings can't hold {json.dumps(value, default=str)}")
     return json.dumps(value, ensure_ascii=False)
-
-
-PROGRAM = Codex

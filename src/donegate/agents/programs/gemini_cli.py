@@ -75,6 +75,3 @@ class GeminiCli(Program):
         if exit_code == _OUT_OF_TURNS or self._looped or is_full:
             return Stop(ended="limit")
         return super().stop(turn, exit_code)
-
-
-PROGRAM = GeminiCli

@@ -91,6 +91,3 @@ def _retold(step: Step) -> str:
 def _yaml(settings: dict[str, Any]) -> str:
     """JSON is YAML, but for how it escapes characters beyond ASCII."""
     return re.sub(r"[^ -~]", lambda match: f"\\U{ord(match[0]):08x}", json.dumps(settings, ensure_ascii=False))
-
-
-PROGRAM = MiniSweAgent

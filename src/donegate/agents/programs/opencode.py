@@ -69,6 +69,3 @@ class OpenCode(Program):
         for step in found.steps:  # it records a cost of 0 when it doesn't know the price
             step.usage = replace(step.usage, cost_usd=step.usage.cost_usd or None)
         return found
-
-
-PROGRAM = OpenCode

@@ -176,7 +176,7 @@ def _briefing(assignments: Sequence[_InSandbox], manifest: Manifest) -> bytes:
     briefing = Briefing(
         LocalExecutor(manifest.agent_version),
         {one.baselines.kind: one.baselines for one in assignments},
-        any(one.task.recipe.image and one.place == "bubblewrap" for one in assignments),
+        frozenset((one.place, bool(one.task.recipe.image)) for one in assignments),
         frozenset(path for access in accesses for path in (*access.folders, *access.in_images.values())),
         manifest.program,
         sample,

@@ -17,7 +17,8 @@ from donegate.runs.assignment import Assignment, Attempt
 from donegate.runs.baselines import Baselines
 from donegate.runs.cluster.parcel import unpack
 from donegate.runs.executor import LocalExecutor
-from donegate.sandboxes import bubblewrap, container
+from donegate.sandboxes import check_sandbox_name
+from donegate.sandboxes.backends import problem_of
 from donegate.sandboxes.scratch import remove, scratch_folder
 
 _LOAD_BYTES = 4 * 1024**2
@@ -32,8 +33,8 @@ class Briefing:
 
     executor: LocalExecutor
     baselines: dict[str, Baselines]
-    unpacks_images: bool
-    """Some trial runs an image in bubblewrap."""
+    places: frozenset[tuple[str, bool]]
+    """Each sandbox that some trial runs in, and whether that trial has an image."""
     folders: frozenset[Path]
     """Shown to the agent. They don't travel."""
     program: dict[str, str] | None
@@ -63,9 +64,9 @@ class Worker:
         # Ray starts its processes with SIGINT blocked. The tests that we run would inherit that, and some would fail.
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
         self._briefing: Briefing = pickle.loads(self._take(parcel))
-        in_bubblewrap = bubblewrap.image_problem if self._briefing.unpacks_images else bubblewrap.problem
-        for kind in self._briefing.baselines.keys() - {"local"}:
-            if problem := in_bubblewrap() if kind == "bubblewrap" else container.problem(kind):
+        for name, image in sorted(self._briefing.places):
+            check_sandbox_name(name)
+            if problem := problem_of(name, image=image):
                 raise InputError(problem)
         for folder in self._briefing.folders:
             if not folder.exists():

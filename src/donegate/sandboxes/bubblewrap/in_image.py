@@ -20,8 +20,7 @@ from donegate.sandboxes.compare import compare
 from donegate.sandboxes.copies import copy, write_if_plain
 from donegate.sandboxes.host import setup_access, stamp
 from donegate.sandboxes.images import Image
-from donegate.sandboxes.limits import Limits
-from donegate.sandboxes.protocol import Access, Baseline, Recipe, Sandbox
+from donegate.sandboxes.protocol import Access, Baseline, Limits, Recipe, Sandbox
 from donegate.sandboxes.scratch import remove, scratch_folder
 from donegate.work.changes import Changes, digest
 

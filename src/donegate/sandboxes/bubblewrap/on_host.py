@@ -14,8 +14,7 @@ from donegate.sandboxes.bubblewrap.view import View
 from donegate.sandboxes.compare import compare
 from donegate.sandboxes.copies import copy, copy_if_small, write_if_plain
 from donegate.sandboxes.host import setup_access, stamp
-from donegate.sandboxes.limits import Limits
-from donegate.sandboxes.protocol import Access, Baseline, Recipe, Sandbox
+from donegate.sandboxes.protocol import Access, Baseline, Limits, Recipe, Sandbox
 from donegate.sandboxes.scratch import scratch_folder
 from donegate.work.changes import Changes, digest
 
