@@ -1,4 +1,4 @@
-"""The manual's examples, run as they stand. Those of docs/ci.md are in test_workflows.py."""
+"""The manual's examples, run as written. For ci.md and extending.md, see test_workflows.py and test_extending.py."""
 
 import json
 import re
@@ -52,7 +52,7 @@ def test_the_readme_lists_every_page():
 
 def test_every_command_is_understood():
     """Most need a model, a guest or a cluster to go further."""
-    shown = [words for page in PAGES for words in commands_in(page)]
+    shown = [words for page in PAGES.keys() - {"docs/extending.md"} for words in commands_in(page)]
     assert len(shown) > 20
     for words in shown:
         commands().parse_args(words, exit_on_error=False)
