@@ -1,10 +1,14 @@
 """Roll calls of the real go, cargo, Maven and Gradle."""
 
+import os
+import shutil
+from pathlib import Path
+
 import pytest
 
 from donegate.runners.roll_call import Case, Status
-from tests.support import program
-from tests.support.runners import record
+from tests.support import program, require
+from tests.support.runners import bash, record
 
 GO = {
     "go.mod": "module demo\ngo 1.21\n",
@@ -109,3 +113,91 @@ def test_cargo(tmp_path):
     assert (exits.exit_code, exits.call.finished) == (0, False)
     broken = record(tmp_path, "cargo test --offline", {"src/lib.rs": "missing!();"})
     assert (broken.call.cases, broken.call.finished) == ((Case("demo", Status.FAILED, "demo"),), False)
+
+
+JAVA = {
+    "src/test/java/demo/SumTest.java": """package demo;
+import org.junit.*;
+public class SumTest {
+    @Test public void adds() {}
+    @Test public void breaks() { Assert.fail(); }
+    @Test @Ignore public void waits() {}
+}
+""",
+    "src/test/java/demo/EachTest.java": """package demo;
+import org.junit.*;
+import org.junit.runners.Parameterized;
+@org.junit.runner.RunWith(Parameterized.class)
+public class EachTest {
+    @Parameterized.Parameters(name = "n {0}") public static Object[] all() { return new Object[] {1, 2}; }
+    @Parameterized.Parameter public int n;
+    @Test public void isOne() { Assert.assertEquals(1, n); }
+}
+""",
+}
+JAVA_STATUSES = {
+    "demo.SumTest.adds": "PASSED",
+    "demo.SumTest.breaks": "FAILED",
+    "demo.SumTest.waits": "SKIPPED",
+    "demo.EachTest.isOne[n 1]": "PASSED",
+    "demo.EachTest.isOne[n 2]": "FAILED",
+}
+STALE = '<testsuite><testcase classname="demo.Gone" name="old"/></testsuite>'
+BROKEN = {"src/test/java/demo/EachTest.java": "class EachTest { Missing field; }"}
+NOT_COMPILED = (Case(*BROKEN, Status.FAILED, *BROKEN),)
+DEBIAN = Path("/usr/share/maven-repo")
+
+
+def maven_project():
+    """With the plug-ins in the versions that Debian has."""
+    plugins = ""
+    for name in ("resources", "compiler", "surefire"):
+        versions = sorted(DEBIAN.glob(f"org/apache/maven/plugins/maven-{name}-plugin/[0-9]*.*.*"))
+        require(versions, f"Debian's maven-{name}-plugin is not installed")
+        plugins += (
+            f"<plugin><artifactId>maven-{name}-plugin</artifactId><version>{versions[-1].name}</version></plugin>"
+        )
+    return f"""<project><modelVersion>4.0.0</modelVersion>
+<groupId>demo</groupId><artifactId>demo</artifactId><version>1</version>
+<properties><maven.compiler.source>8</maven.compiler.source><maven.compiler.target>8</maven.compiler.target></properties>
+<dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.x</version></dependency>
+</dependencies><build><plugins>{plugins}</plugins></build></project>"""
+
+
+def test_maven_is_read_from_the_reports_of_this_run(tmp_path):
+    program("mvn")
+    files = JAVA | {"pom.xml": maven_project(), "target/surefire-reports/TEST-demo.Gone.xml": STALE}
+    shutil.copytree(DEBIAN, tmp_path / "repository", copy_function=os.symlink)  # Maven writes to it
+    command, env = "mvn -o -B -Dmaven.repo.local=repository test", {"MAVEN_OPTS": "-XX:TieredStopAtLevel=1"}
+    done = record(tmp_path, command, files, env=env)
+    assert (done.statuses, done.call.finished, done.call.runners) == (JAVA_STATUSES, True, ("maven",))
+    assert done.printed == ["breaks(demo.SumTest)", "isOne[n 2](demo.EachTest)"]
+    each = done.case("demo.EachTest.isOne[n 1]")
+    assert (each.file, each.title, each.test) == ("demo.EachTest", "isOne", "demo.EachTest.isOne")
+
+    broken = record(tmp_path, command, BROKEN, env=env).call
+    assert (broken.cases, broken.finished) == (NOT_COMPILED, False)
+
+
+def test_gradle_is_read_from_the_reports_that_it_stands_by(tmp_path):
+    program("gradle")
+    jars = [Path("/usr/share/java", name) for name in ("junit4.jar", "hamcrest.jar")]
+    require(all(map(Path.exists, jars)), "Debian's junit4 is not installed")
+    build = f"apply plugin: 'java'\ndependencies {{ testImplementation files({[str(jar) for jar in jars]}) }}\n"
+    files = JAVA | {"build.gradle": build, "build/test-results/other/TEST-demo.Gone.xml": STALE}
+    files["gradle.properties"] = "org.gradle.jvmargs=-XX:TieredStopAtLevel=1\norg.gradle.daemon.idletimeout=60000\n"
+    env, command = {"GRADLE_USER_HOME": f"{tmp_path}/home"}, "gradle --offline test"
+    try:
+        done = record(tmp_path, command, files, env=env)
+        assert (done.statuses, done.call.finished, done.call.runners) == (JAVA_STATUSES, True, ("gradle",))
+        assert done.printed == ["EachTest > [n 2] > isOne[n 2]", "SumTest > breaks"]
+
+        first, again = (record(tmp_path, f"{command} --tests '*.adds'", env=env) for _ in range(2))
+        assert "> Task :test UP-TO-DATE" in again.output
+        assert (again.call, again.statuses) == (first.call, {"demo.SumTest.adds": "PASSED"})
+        assert record(tmp_path, f"{command} -x test", env=env).call.cases == ()
+
+        broken = record(tmp_path, command, BROKEN, env=env).call
+        assert (broken.cases, broken.finished) == (NOT_COMPILED, False)
+    finally:
+        bash(tmp_path, "gradle --stop", env)  # only the daemons of this home

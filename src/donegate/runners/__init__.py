@@ -4,7 +4,11 @@ import re
 
 from donegate.errors import InputError
 from donegate.registry import Registry
-from donegate.runners.base import Runner as Runner
+from donegate.runners.base import Runner
+from donegate.runners.closings import Closing, tally
+from donegate.runners.roll_call import Case, Status
+
+__all__ = ["RUNNERS", "Case", "Closing", "Runner", "Status", "guess_log_parser", "log_parsers", "runner_named", "tally"]
 
 RUNNERS: Registry[Runner] = Registry(
     "runners",

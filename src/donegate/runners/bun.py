@@ -10,7 +10,7 @@ from donegate.runners.roll_call import Case
 _STATUSES = {"pass": Status.PASSED, "skip": Status.SKIPPED, "todo": Status.SKIPPED, "fail": Status.FAILED}
 _RESULT = re.compile(r"^\((pass|skip|todo|fail)\) (.+)", re.MULTILINE)
 _DURATION = re.compile(r" \[[\d.]++m?s\]$")
-_LIST = r"\d++ tests? (?:failed|skipped|todo):\n(?:\(\w++\) .*+\n)*+"
+_LIST = r"\d++ tests? (?:failed|skipped|todo):\n(?:\(\w++\) .*+\n)*"
 
 
 class Bun(Runner):

@@ -43,6 +43,10 @@ class Cargo(Runner):
     closes_in_parts = True
     passes_line_by_line = True
 
+    def started(self, log: str) -> int:
+        # Any script might print these words, but hardly with an empty line before them.
+        return super().started(log) if "test result: " in log or "\n\nrunning " in f"\n{log}" else 0
+
     def stopped_early(self, log: str) -> bool:
         # Without --no-fail-fast, which closes with a list of targets, cargo leaves out those after a failed one.
         _, failed, rest = log.rpartition("error: test failed, to rerun")

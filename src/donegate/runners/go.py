@@ -16,7 +16,7 @@ _STATUSES = {"PASS": Status.PASSED, "SKIP": Status.SKIPPED, "FAIL": Status.FAILE
 _RESULT = re.compile(r"--- (PASS|SKIP|FAIL): (\S++) \(\d")
 _PACKAGE = r"(?:ok  |FAIL|\?   )\t\S++"
 _VERBOSE = (
-    r"=== RUN .*+\n(?: {4}.*+\n)*+(?=--- (?:PASS|SKIP): )"  # with what a test that passes has logged
+    r"=== RUN .*+\n(?>(?: {4}.*+\n)*)(?=--- (?:PASS|SKIP): )"  # with what a test that passes has logged
     r"|=== (?:RUN|PAUSE|CONT|NAME) .*+\n| *+--- (?:PASS|SKIP): .*+\n|PASS\n(?=ok  \t|coverage: )"
 )
 

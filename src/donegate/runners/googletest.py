@@ -17,7 +17,7 @@ class GoogleTest(Runner):
     closings = (
         Closing(
             rf"{_CTEST}\[=++\] \d++ tests? from .* ran\..*\n{_CTEST}\[  PASSED  \] .*"
-            rf"(?:\n{_CTEST}\[  SKIPPED \] .*)*+(?:\n{_CTEST}\[  FAILED  \] \d++ tests?)?",
+            rf"(?:\n{_CTEST}\[  SKIPPED \] .*)*(?:\n{_CTEST}\[  FAILED  \] \d++ tests?)?",
             tally("passed failed", "failed", form=r"(?P<word>PASSED|FAILED)  \] (?P<n>\d+)"),
         ),
     )

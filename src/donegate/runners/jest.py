@@ -48,7 +48,7 @@ class Jest(Runner):
         return into_node(folder, command, "jest.cjs")
 
     def cases(self, log: str) -> Iterator[Case]:
-        once = at_line_start(r"Summary of all failing tests\n(?:(?!Test Suites: ).*+\n)*+").sub("", log)
+        once = at_line_start(r"Summary of all failing tests\n(?:(?!Test Suites: ).*+\n)*").sub("", log)
         pieces = ["", *at_line_start(_FILE).split(once)]
         for file, text in zip(pieces[::2], pieces[1::2], strict=True):
             if "\n  ● Test suite failed to run" in text:

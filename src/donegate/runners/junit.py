@@ -15,8 +15,8 @@ _NO_TEST = ("", "initializationError", "classMethod", "executionError")
 
 def case_of(owner: str, own_name: str, status: Status, *, file: str = "", printed: str = "") -> Case:
     """A test of a class or a suite. JUnit reports a class that it can't set up as if that were a test."""
-    prefix = f"{owner}." if owner and not own_name.startswith(owner) else ""
-    if own_name in _NO_TEST or (own_name == owner and re.fullmatch(r"[\w$]++(?:\.[\w$]++)++", owner)):
+    prefix = f"{owner}." if owner and own_name != owner else ""
+    if own_name in _NO_TEST or (own_name == owner and re.fullmatch(r"[\w$]++(?:\.[\w$]++)+", owner)):
         return Case(owner or own_name, status, file or owner, printed=printed)
     title, test = own_name, ""
     if method := _METHOD.fullmatch(own_name):

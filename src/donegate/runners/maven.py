@@ -13,7 +13,7 @@ _SELECTED = re.compile(r"-Dtest=([^\s']++)")
 _END_OF_BUILD = re.compile(r"BUILD (SUCCESS|FAILURE) *+$", re.MULTILINE)
 _COUNTS = re.compile(r"Tests run: (\d++), Failures: (\d++), Errors: (\d++), Skipped: (\d++)")
 _FAILURE = re.compile(
-    r"^(?:\[ERROR\] )?+(?!.*Tests run)(\S.*?) Time elapsed: [\d.,]++ \w++ ++<<< (?:FAILURE|ERROR)!", re.MULTILINE
+    r"^(?>(?:\[ERROR\] )?)(?!.*Tests run)(\S.*?) Time elapsed: [\d.,]++ \w++ ++<<< (?:FAILURE|ERROR)!", re.MULTILINE
 )
 
 

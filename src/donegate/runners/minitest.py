@@ -6,10 +6,12 @@ so that a test which prints a pass of its own still gets its failure.
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain
 
 from donegate.runners.base import Runner, Status, worst_of
 from donegate.runners.closings import Closing, tally
+from donegate.runners.roll_call import Case
 
 _STATUSES = {".": Status.PASSED, **dict.fromkeys("SOP", Status.SKIPPED), **dict.fromkeys("FE", Status.FAILED)}
 
@@ -36,6 +38,13 @@ class Minitest(Runner):
 
     def parse(self, output: str) -> dict[str, Status]:
         return worst_of(chain(_minitest(output), _test_unit(output)))
+
+    def cases(self, log: str) -> Iterable[Case]:
+        # minitest-reporters lists a failure without its class, but a test must have one name whether it passes or not.
+        failed = {test.partition("#")[2]: test for test, status in self.parse(log).items() if status is Status.FAILED}
+        for case in super().cases(log):
+            name = failed.get(case.name.removeprefix("Minitest::Result#"), case.name)
+            yield replace(case, name=name, title=name)
 
     def spellings(self, test: str) -> Iterable[str]:
         return (test.removesuffix("."),)  # shoulda ends each name with a full stop, which rows leave out

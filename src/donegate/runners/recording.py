@@ -133,5 +133,6 @@ def _steady(case: Case, inside: re.Pattern[str]) -> Case:
         _ADDRESS.sub("", inside.sub("", text)) if "/" in text or "0x" in text else text
         for text in (case.name, case.file, case.title, case.test)
     )
-    printed = one_line(case.printed or case.name) if case.status is Status.FAILED else name
+    is_listed = case.status is Status.FAILED and (case.printed or case.title)
+    printed = one_line(case.printed or case.name) if is_listed else name
     return Case(name, case.status, file, title, test, "" if printed == name else printed)

@@ -11,9 +11,9 @@ from donegate.runners.roll_call import Case
 # Subtests are indented by four spaces, Mocha's error messages by two.
 _TAP_LINE = re.compile(
     r"^(?P<indent>(?>(?: {4})*))(?:(?P<word>ok|not ok) \d++(?P<rest> .+)|# (?P<comment>.+))"
-    r"(?P<details>\n(?P<margin> ++)---\n(?:(?P=margin).*+\n|\n(?=(?P=margin)))*+)?"
+    r"(?P<details>\n(?P<margin> ++)---\n(?:(?P=margin).*+\n|\n(?=(?P=margin)))*)?"
     # A block of YAML quotes values, which may look like results.
-    r"|^(?P<stray> ++)---\n(?:(?P=stray).*+\n)*+",
+    r"|^(?P<stray> ++)---\n(?:(?P=stray).*+\n)*",
     re.MULTILINE,
 )
 _DIRECTIVE = re.compile(r" # (skip|todo)\b", re.IGNORECASE)
@@ -23,9 +23,9 @@ _STATUSES = {
     ("ok", "todo"): Status.XPASS,
     ("not ok", "todo"): Status.XFAIL,
 }
-_SPEC_LINE = r"((?:  )*+)([▶✔✖⚠﹣]) (.+?)(?: \(([\d.]++)ms\)( # .*)?| (# (?:SKIP|TODO)))?$"
+_SPEC_LINE = r"((?>(?:  )*))([▶✔✖⚠﹣]) (.+?)(?: \(([\d.]++)ms\)( # .*)?| (# (?:SKIP|TODO)))?$"
 _SPEC_FAILURE = r"test at .*\n✖ (.+?)(?: \([\d.]+ms\))?$"
-_SPEC_LIST = r"✖ failing tests:\n(?:\n|test at .*+\n[✖⚠] .*+\n| .*+\n)*+"
+_SPEC_LIST = r"✖ failing tests:\n(?:\n|test at .*+\n[✖⚠] .*+\n| .*+\n)*"
 _COUNTS = r"[#ℹ] tests \d+(?:\n[#ℹ] +(?:suites|pass|fail|cancelled|skip|skipped|todo) +\d+)+"  # noqa: RUF001
 # Node reports a file that has no tests, or that ends early, as if it were a test.
 _FILE = rf"(?:/.*|(?=\S*(?:test|spec))\S+)\.{SCRIPT_ENDING}"
@@ -57,6 +57,11 @@ class NodeTest(Runner):
             for result in _tap_results(output)
             for text in (result.text, result.text.removeprefix(" - "))
         )
+
+    def started(self, log: str) -> int:
+        """Other programs end their TAP with a plan and no counts, which is no crash."""
+        plans, counts = (len(at_line_start(pattern).findall(log)) for pattern in (r"1\.\.\d++$", _COUNTS))
+        return max(0, super().started(log) - max(0, plans - counts))
 
     def cases(self, log: str) -> Iterator[Case]:
         yield from _tap_cases(log)
