@@ -10,9 +10,9 @@ import sys
 import pytest
 
 import donegate
-from tests.rewards.support import GOLD, new_row
+from tests.rewards.support import GOLD, SETUP, new_row
 from tests.support import ROOT
-from tests.support.tasks import CALC, FIX
+from tests.support.tasks import CALC, FIX, calc
 
 PAGE = (ROOT / "docs/extending.md").read_text()
 FILES = dict(re.findall(r"^```\w+\n# (\S+)\n(.*?)^```$", PAGE, re.MULTILINE | re.DOTALL))
@@ -44,7 +44,7 @@ def trials(done):
 def test_the_examples_use_public_names_alone():
     imports = [line for text in FILES.values() for line in text.splitlines() if re.search(r"\bdonegate\b", line)]
     used = [re.fullmatch(r"from donegate import (.*)", line) for line in imports if "import" in line]
-    assert len(used) >= 3
+    assert len(used) >= 4
     assert {name for match in used for name in match[1].split(", ")} <= set(donegate.__all__)
 
 
@@ -88,6 +88,37 @@ def test_patches_are_graded_in_an_added_sandbox(with_acme, write, site):
     )
     env = os.environ | {"PYTHONPATH": str(site)}
     assert subprocess.check_output([sys.executable, "-c", reward], env=env, text=True) == "1.0\n"
+
+
+EXAMINER = """#!/usr/bin/env python3
+import sys; sys.path.insert(0, ".")
+import calc
+tests = {"adds zero": calc.add(0, 0) == 0, "adds two numbers": calc.add(1, 2) == 3}
+for test, is_right in tests.items():
+    print("right:" if is_right else "wrong:", test)
+print(len(tests), "examined,", sum(not is_right for is_right in tests.values()), "wrong")
+exit(not all(tests.values()))
+"""
+INSTALL_EXAMINER = f"mkdir -p .venv/bin; printf %s {shlex.quote(EXAMINER)} >.venv/bin/examiner; chmod +x .venv/bin/*"
+
+
+def test_a_row_names_an_added_runner(with_acme, write):
+    keys = {"log_parser": "examiner", "test_command": "examiner", "setup": SETUP + INSTALL_EXAMINER}
+    row = new_row(**keys, problem_statement="Fix add.", FAIL_TO_PASS=["adds two numbers"], PASS_TO_PASS=["adds zero"])
+    write({"row.json": json.dumps(row)})
+    fixed, unfixed = (
+        trials(with_acme(f"run row.json --agent {a} --sandbox folder --json"))[0] for a in ("reference", "noop")
+    )
+    assert (fixed["score"], unfixed["score"], unfixed["reason"]) == (1, 0, "still failing: adds two numbers")
+
+
+def test_a_check_runs_an_added_runner(with_acme, write):
+    """The check hides its exit code, so the failure is known only from the runner's log."""
+    write(calc('gate = "examiner | cat"', f"setup = {json.dumps(INSTALL_EXAMINER)}"), "calc")
+    fixed, unfixed = (
+        trials(with_acme(f"run calc --agent {a} --sandbox local --json"))[0] for a in ("reference", "noop")
+    )
+    assert (fixed["score"], unfixed["score"]) == (1, 0)
 
 
 def test_faults_are_injected_in_an_added_sandbox(with_acme, write):
@@ -134,6 +165,8 @@ absent = broken:NoSuchName
 function = broken:nothing
 abstract = donegate:Backend
 away = broken:Away
+[donegate.runners]
+lost = no_such_module:RUNNER
 [donegate.tasks]
 absent = no_such_module:Format
 careless = broken:Careless
@@ -151,6 +184,7 @@ class Careless(donegate.TaskFormat):
         name = path.read_text().split()[0]
         yield donegate.WorkspaceTask(name=name, instruction="a", recipe=donegate.Recipe(), source=path, digest="")
 """,
+    "lost.json": json.dumps(new_row(log_parser="lost")),
     "empty.careless": "",
     "unjudged.careless": "a",
 }
@@ -168,6 +202,7 @@ class Careless(donegate.TaskFormat):
         ("calc --agent noop --sandbox function", "it must be a subclass of donegate.Backend"),
         ("calc --agent noop --sandbox abstract", "abstract = donegate:Backend in donegate.sandboxes: TypeError"),
         ("calc --agent noop --sandbox away", "--sandbox away does not work here: the service is down"),
+        ("lost.json --agent noop", "lost = no_such_module:RUNNER in donegate.runners: ModuleNotFoundError"),
         ("empty.careless --agent noop", "careless = broken:Careless in donegate.tasks: IndexError"),
         ("unjudged.careless --agent noop", "must give each task as a WorkspaceTask with a verifier"),
     ],
@@ -184,10 +219,15 @@ def test_a_broken_part_does_not_stop_the_others(with_acme, write):
     write(CALC, "calc")
     unaffected = with_acme("run calc --agent noop --sandbox folder --json")
     assert (trials(unaffected)[0]["outcome"], "absent" in unaffected.stderr) == ("failed", False)
+    assert unaffected.stderr.count("without the entry point lost = no_such_module:RUNNER") == 1
     warned = with_acme("run sums.quiz --agent noop --sandbox local --json")
-    assert (len(trials(warned)), warned.stderr.count("Tasks in the format absent are not found")) == (2, 1)
+    assert (len(trials(warned)), warned.stderr.count("without the entry point absent = no_such_module:Format")) == (
+        2,
+        1,
+    )
     done = with_acme("doctor --json")
     works = {check["name"]: check["works"] for check in json.loads(done.stdout)["checks"]}
+    assert [works[name] for name in ("examiner", "lost")] == [True, False]
     assert [works[name] for name in ("folder", "quiz", "absent", "function", "away")] == [
         True,
         True,

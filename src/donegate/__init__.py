@@ -16,6 +16,12 @@ if TYPE_CHECKING:
     from donegate.errors import SandboxError as SandboxError
     from donegate.gate import Gate as Gate
     from donegate.pytest_plugin import eval_test as eval_test
+    from donegate.runners.base import Runner as Runner
+    from donegate.runners.closings import Closing as Closing
+    from donegate.runners.closings import Counts as Counts
+    from donegate.runners.roll_call import Case as Case
+    from donegate.runners.roll_call import RollCall as RollCall
+    from donegate.runners.roll_call import Status as Status
     from donegate.runs.scheduler import run as run
     from donegate.sandboxes.protocol import Access as Access
     from donegate.sandboxes.protocol import Backend as Backend
@@ -43,11 +49,14 @@ _HOMES = {
     "AgentOptions": "agents.protocol",
     "Backend": "sandboxes.protocol",
     "Baseline": "sandboxes.protocol",
+    "Case": "runners.roll_call",
     "Change": "work.changes",
     "Changes": "work.changes",
     "CheckError": "errors",
+    "Closing": "runners.closings",
     "Completed": "sandboxes.protocol",
     "Conversation": "agents.protocol",
+    "Counts": "runners.closings",
     "DonegateError": "errors",
     "Environment": "agents.protocol",
     "File": "work.changes",
@@ -55,8 +64,11 @@ _HOMES = {
     "Gate": "gate",
     "InputError": "errors",
     "Recipe": "sandboxes.protocol",
+    "RollCall": "runners.roll_call",
+    "Runner": "runners.base",
     "Sandbox": "sandboxes.protocol",
     "SandboxError": "errors",
+    "Status": "runners.roll_call",
     "Stop": "agents.protocol",
     "Task": "tasks.model",
     "TaskFormat": "tasks.formats",

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Any, Generic, TypeVar
 
 from donegate.errors import DonegateError, InputError
+from donegate.text import printable
 
 Part = TypeVar("Part")
 
@@ -46,7 +47,23 @@ class Registry(Generic[Part]):
         return part
 
     def all(self) -> list[Part]:
-        return [self[name] for name in self.names()]
+        """Without the broken ones, which may have nothing to do with the work at hand. Each is warned of once."""
+        return list(self._working)
+
+    @cached_property
+    def _working(self) -> list[Part]:
+        parts = []
+        for name in self.names():
+            try:
+                parts.append(self[name])
+            except InputError as error:
+                self.warn(error)
+        return parts
+
+    def warn(self, error: InputError) -> None:
+        import logging  # the hook, which starts at every prompt, can do without it
+
+        logging.getLogger(self.group).warning(printable(f"Going on without {error}"))
 
     @contextmanager
     def calling(self, name: str) -> Iterator[None]:

@@ -14,6 +14,7 @@ from donegate.agents import AGENTS, PROGRAMS
 from donegate.errors import InputError
 from donegate.registry import Registry
 from donegate.reports.terminal import plain
+from donegate.runners import RUNNERS
 from donegate.sandboxes import SANDBOXES, bubblewrap, cgroups
 from donegate.sandboxes.backends import new_backend
 from donegate.sandboxes.bubblewrap.program import caps_processes
@@ -70,7 +71,7 @@ def _diagnose() -> Iterator[Diagnosis]:
     detail = "is set" if has_key else "is not set; `--agent builtin` needs it, except for a server on this machine"
     yield Diagnosis("model key", has_key, f"OPENAI_API_KEY {detail}")
 
-    for registry in (AGENTS, TASK_FORMATS):
+    for registry in (AGENTS, TASK_FORMATS, RUNNERS):
         yield from (_added(registry, name) for name in registry.added)
 
 

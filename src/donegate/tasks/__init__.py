@@ -1,6 +1,5 @@
 """Tasks: one module per format, each with its verifier."""
 
-import logging
 import os
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -10,11 +9,9 @@ from donegate.files import suggestion
 from donegate.tasks import datasets
 from donegate.tasks.formats import TASK_FORMATS, LoadOptions, TaskFormat, folder_name
 from donegate.tasks.model import Task, WorkspaceTask
-from donegate.text import printable, some_of
+from donegate.text import some_of
 
 SUITES = Path(__file__).parents[1] / "suites"
-
-_log = logging.getLogger(__name__)
 
 Source = Task | str | os.PathLike[str]
 
@@ -114,7 +111,7 @@ class _Loader:
                 with TASK_FORMATS.calling(name):
                     self._formats[name] = TASK_FORMATS[name]()
             except InputError as error:  # it may have nothing to do with these tasks, so the others go on
-                _log.warning(printable(f"Tasks in the format {name} are not found, because of {error}"))
+                TASK_FORMATS.warn(error)
                 self._formats[name] = None
         return self._formats[name]
 
