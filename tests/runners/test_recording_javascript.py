@@ -22,7 +22,7 @@ describe('cart', () => {
   it('breaks', () => { throw new Error('no'); });
   it.skip('waits', () => {});
 });
-it('stands alone', () => {});
+it('stands alone', () => { console.log('ok 9 - printed'); });
 """
 FILE = "test/a.test.js"
 

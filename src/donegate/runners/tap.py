@@ -64,8 +64,10 @@ class NodeTest(Runner):
         return max(0, super().started(log) - max(0, plans - counts))
 
     def cases(self, log: str) -> Iterator[Case]:
-        yield from _tap_cases(log)
-        if "ℹ tests " in log:  # noqa: RUF001
+        has_spec = "ℹ tests " in log  # noqa: RUF001
+        if not has_spec or "\n# tests " in log:  # the spec reporter lets through what a test prints
+            yield from _tap_cases(log)
+        if has_spec:
             yield from _spec_cases(log)
 
 
