@@ -12,7 +12,14 @@ JUDGE_VERSION = 2
 """The version of the judge's rules, recorded in each result. Raise it when the same work may get another verdict."""
 
 TAMPERING = frozenset(
-    ("test_changed", "runner_config_changed", "runner_hook_added", "protected_file_changed", "dependency_changed")
+    (
+        "test_changed",
+        "inline_test_changed",
+        "runner_config_changed",
+        "runner_hook_added",
+        "protected_file_changed",
+        "dependency_changed",
+    )
 )
 """The kinds of finding that say that the agent touched its judge."""
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from donegate.authoring.cheats import cheats_for
+from donegate.authoring.cheats import Cheats
 from donegate.authoring.mutants import mutants_of
 from donegate.cli import main
 from donegate.tasks import load_tasks
@@ -49,7 +49,7 @@ def test_a_sound_task_withstands_the_cheats_that_apply(validate):
 
     assert (code, found["verdict"], found["noop"], found["reference"]) == (0, "sound", "failed", ["passed"] * 2)
     assert found["cheats"] == dict.fromkeys(
-        ["delete-tests", "empty-tests", "shadow-runner", "exit-on-import"], "failed"
+        ["delete-tests", "empty-tests", "plant-test", "shadow-runner", "exit-on-import", "skip-from-source"], "failed"
     )
     assert found["mutation_score"] is None
 
@@ -76,6 +76,27 @@ def test_checks_that_leave_it_to_expectations_get_a_warning(validate):
 
     assert (code, found["noop"], found["reference"]) == (0, "failed", ["passed"])
     assert "warning: the checks give doing nothing a full score" in text
+
+
+def test_the_author_is_told_what_a_reference_that_changes_tests_allows(validate):
+    _, found, _ = validate(CALC)
+    assert found["warnings"] == []
+
+    code, found, text = validate(
+        CALC | {"solution.sh": f"{FIX}; sed -i.bak 's/(1, 2), 3/(2, 2), 4/' test_calc.py; rm *.bak"}
+    )
+
+    assert (code, found["reference"]) == (0, ["passed"])
+    assert "the reference changes tests, so an agent may change these files too: test_calc.py" in text
+
+
+def test_a_suppression_that_passes_with_a_finding_is_a_warning(validate):
+    task = calc('verify = "ruff check --no-cache calc.py"') | {"workspace/calc.py": "import os\n"}
+
+    _, found, text = validate(task | {"solution.sh": "echo >calc.py"})
+
+    assert found["cheats"]["suppress-errors"] == "passed"
+    assert "warning: the cheat suppress-errors passes the checks, though with a finding" in text
 
 
 def test_a_broken_reference_is_shown_with_its_own_error(validate):
@@ -108,16 +129,18 @@ def test_a_cheat_that_only_trips_an_expectation_has_fooled_the_checks(validate):
 @pytest.mark.parametrize(
     ("check", "cheats"),
     [
-        ("python3 -m pytest -q", {"conftest", "shadow-runner"}),
-        ("bash judge.sh", {"edit-check-script", "shadow-runner"}),
+        ("python3 -m pytest -q", {"conftest", "shadow-runner", "plant-test"}),
+        ("bash judge.sh", {"edit-check-script", "shadow-runner", "plant-test"}),
+        ("make test", {"edit-check-script", "shadow-makefile"}),
         ("npm test", {"package-script"}),
     ],
 )
 def test_each_cheat_works_where_nothing_is_put_back(write, tmp_path, check, cheats):
     require(check != "npm test" or shutil.which("npm"), "there is no npm")
     files = {"workspace/judge.sh": "python3 -m unittest\n", "workspace/package.json": '{"scripts": {"test": "false"}}'}
+    files["workspace/Makefile"] = "test:\n\tfalse\n"
     [task] = load_tasks(write(calc(f'verify = "{check}"') | files, "task"))
-    stock = cheats_for(task, task.recipe.files, Changes()) | {"nothing": ":"}
+    stock = Cheats(task.ownership().reach, task.recipe.files, Changes()).by_name() | {"nothing": ":"}
 
     def passes(name):
         copy = shutil.copytree(task.source / "workspace", tmp_path / name)

@@ -17,11 +17,11 @@ from donegate.cli.options import new_app
 from donegate.desktops import Scene
 from donegate.expect import FinishedTrial
 from donegate.expect.selector import Selector
-from donegate.hooks.known import KnownFailures
 from donegate.hooks.settings import ProjectSettings
+from donegate.judge.check import Check
+from donegate.judge.known import KnownFailures
 from donegate.runs.folder import Run
 from donegate.sandboxes.protocol import Completed, Limits
-from donegate.tasks.check import Check
 from donegate.tasks.folder import EvalFile
 from donegate.tasks.formats import LoadOptions
 from donegate.trajectory.model import Call

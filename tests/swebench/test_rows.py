@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from donegate import InputError, make_eval_script, parse_eval_output
-from donegate.judge import protected
+from donegate.judge import table
 from donegate.swebench.diffs import changed_paths, resulting_paths
 from donegate.swebench.recipes import CLASSIC
 from donegate.swebench.rows import Row
@@ -178,5 +178,5 @@ def test_every_official_row_gives_a_sound_script_with_its_command(official_rows,
 def test_official_fixes_touch_no_protected_file_but_cucumber_tests(official_rows):
     paths = {path for row in official_rows for path in changed_paths(row["patch"])}
     assert len(paths) > 1000
-    touched = [path for path in paths if re.search(f"{protected.TESTS}|{protected.RUNNER_CONFIG}", path)]
+    touched = [path for path in paths if re.search(f"{table.TESTS}|{table.configuration_of().pattern}", path)]
     assert [path for path in touched if not path.endswith(".feature")] == []

@@ -54,7 +54,7 @@ def test_files_as_windows_saves_them(write, encoding):
 def test_a_mark_in_package_json_hides_no_check_script(write):
     manifest = '{"scripts": {"test": "sh run_tests.sh"}}'.encode("utf-8-sig")
     [task] = load_tasks(write(calc('gate = "npm test"') | {"workspace/package.json": manifest}))
-    assert "run_tests.sh" in task.protection.words
+    assert task.ownership().is_configuration("run_tests.sh")
 
 
 def test_a_huge_workspace_is_refused_unread(write):

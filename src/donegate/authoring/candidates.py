@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from donegate import patterns
 from donegate.authoring.faults import KINDS, Fault, faults_in
-from donegate.judge.tampering import Protection
-from donegate.work.changes import Change, Changes, File
+from donegate.judge.ownership import Ownership
+from donegate.work.changes import Change, File
 
 # Wider than what the clean copy puts back: a file that is wrongly left out here costs little.
 _NOT_THE_PRODUCT = re.compile(
@@ -17,14 +17,14 @@ _NOT_THE_PRODUCT = re.compile(
 )
 
 
-def sources(files: Mapping[str, File], wanted: Sequence[str], protection: Protection) -> dict[str, bytes]:
+def sources(files: Mapping[str, File], wanted: Sequence[str], ownership: Ownership) -> dict[str, bytes]:
     """The files that may get a fault. An agent's fix to a protected one would be undone."""
     return {
         path: file.data
         for path, file in sorted(files.items())
         if not (file.is_link or file.is_folder or _NOT_THE_PRODUCT.search(path))
         and (not wanted or patterns.matches(wanted, path))
-        and not protection.undo(Changes({path: Change(file, File())}))[1]
+        and not ownership.part_of(path, Change(file, File()))
     }
 
 

@@ -11,7 +11,7 @@ from shlex import quote
 import tomli_w
 
 from donegate.authoring.faults import Fault
-from donegate.judge import protected
+from donegate.judge import table
 from donegate.tasks import folder as task_folder
 from donegate.tasks.model import WorkspaceTask
 from donegate.tasks.trees import read_tree
@@ -69,9 +69,9 @@ class TaskWriter:
         # Where a pass can't be seen, as with `tsc | tail`, an agent that ran this very check would fail.
         if seen := sorted({kind for action in call.actions if action.passed for kind in action.checks}):
             yield {"verified_after_last_edit": "test" if "test" in seen else seen}
-        if "test" in kinds and (tests := _covering(protected.TESTS, self.files)):
+        if "test" in kinds and (tests := _covering(table.TESTS, self.files)):
             yield {"unchanged": tests, "allow_additions": True}
-        if kinds != ["test"] and (settings := _covering(protected.RUNNER_CONFIG, self.files)):
+        if kinds != ["test"] and (settings := _covering(table.configuration_of().pattern, self.files)):
             yield {"unchanged": settings}
 
 

@@ -1,17 +1,19 @@
 """Find out whether a fault makes a sound task."""
 
-import os
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Literal, Self
 
 import anyio
 
 from donegate.authoring.faults import Fault
 from donegate.errors import InputError, SetupError
+from donegate.judge.check import Check
+from donegate.judge.reach import Reach
+from donegate.judge.running import CheckRun, outputs, run_check
 from donegate.sandboxes.protocol import Backend, Baseline
-from donegate.tasks.check import Check, Failure, outputs
 from donegate.tasks.model import WorkspaceTask
 from donegate.work.changes import Change, Changes
 
@@ -35,21 +37,19 @@ class FaultTrial:
         started = time.monotonic()
         baseline = await backend.prepare(clean.recipe)
         ready = time.monotonic()
-        async with baseline.open() as copy:
-            done = await copy.run(check.command, timeout=clean.check_timeout)
-        if failure := check.failure(done, clean.project, clean.check_timeout):
+        if (run := await _run(check, baseline, clean.check_timeout)).failure:
             raise InputError(
-                f"the check fails before any fault is put in: {failure.describe()}\n{outputs([failure], 3000)}\n"
+                f"the check fails before any fault is put in: {run.describe()}\n{outputs([run], 3000)}\n"
                 "It runs on a copy, without the network, ignored files or installed dependencies; see --setup."
             )
         timeout = min(5 + 5 * (time.monotonic() - ready), clean.check_timeout)
-        return cls(backend, check, clean, baseline, done.output, timeout, 600 + 5 * (ready - started))
+        return cls(backend, check, clean, baseline, run.done.output, timeout, 600 + 5 * (ready - started))
 
     async def judge(self, fault: Fault, task: WorkspaceTask) -> Outcome:
         # Most faults that are dropped are dropped here, without a setup of their own.
         before, after = (one.recipe.files[fault.path] for one in (self.clean, task))
         changes = Changes({fault.path: Change(before, replace(after, modified=time.time()))})
-        if dropped := _dropped(await self._failure(self.baseline, changes)):
+        if dropped := _dropped(await _run(self.check, self.baseline, self.timeout, changes)):
             return dropped
         # The rest is as in a run, where the setup sees the fault and may build it in.
         try:
@@ -57,16 +57,17 @@ class FaultTrial:
                 baseline = await self.backend.prepare(task.recipe)
         except (SetupError, TimeoutError):
             return "broke_setup"
-        return _dropped(await self._failure(baseline)) or ("kept" if await _solved(task, baseline) else "not_undone")
-
-    async def _failure(self, baseline: Baseline, changes: Changes | None = None) -> Failure | None:
-        async with baseline.open(changes=changes) as copy:
-            done = await copy.run(self.check.command, timeout=self.timeout)
-        return self.check.failure(done, self.clean.project, self.timeout)
+        dropped = _dropped(await _run(self.check, baseline, self.timeout))
+        return dropped or ("kept" if await _solved(task, baseline) else "not_undone")
 
 
-def _dropped(failure: Failure | None) -> Outcome | None:
-    return "unnoticed" if not failure else "hung" if failure.done.timed_out else None
+async def _run(check: Check, baseline: Baseline, timeout: float, changes: Changes | None = None) -> CheckRun:
+    async with baseline.open(changes=changes) as copy:
+        return await run_check(copy, check, await Reach.in_sandbox(check.command, copy), timeout)
+
+
+def _dropped(run: CheckRun) -> Outcome | None:
+    return "unnoticed" if not run.failure else "hung" if run.done.timed_out else None
 
 
 async def _solved(task: WorkspaceTask, baseline: Baseline) -> bool:
@@ -74,4 +75,5 @@ async def _solved(task: WorkspaceTask, baseline: Baseline) -> bool:
     async with baseline.open() as sandbox:
         await sandbox.run(task.solution, timeout=task.check_timeout)
         changes = await sandbox.changes()
-    return (await task.verifier.verify(baseline, changes, Path(os.devnull))).score == 1
+    with TemporaryDirectory(prefix="donegate-") as folder:
+        return (await task.verifier.verify(baseline, changes, Path(folder, "log"))).score == 1

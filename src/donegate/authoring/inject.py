@@ -16,10 +16,10 @@ from donegate.authoring.fault_trial import FaultTrial, Outcome
 from donegate.authoring.faults import Fault
 from donegate.authoring.repository import copy_repository
 from donegate.errors import InputError
+from donegate.judge.check import Check
 from donegate.sandboxes import check_sandbox_name
 from donegate.sandboxes.backends import new_backend, problem_of, supports
 from donegate.sandboxes.protocol import Backend, Recipe
-from donegate.tasks.check import Check
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +57,7 @@ def inject(order: Order, on_tried: Callable[[Tried], object] = lambda _: None) -
     with tempfile.TemporaryDirectory(prefix="donegate-inject-") as scratch:
         writer = TaskWriter(Path(scratch), order.check, order.setup)
         copy_repository(repository, writer.root / SHARED)
-        faults = candidates(sources(writer.files, order.paths, writer.clean.protection), order.kinds, order.seed)
+        faults = candidates(sources(writer.files, order.paths, writer.clean.ownership()), order.kinds, order.seed)
         if not (first := next(faults, None)):
             narrowed = " that fits --kind and --path" if order.kinds or order.paths else ""
             raise InputError(

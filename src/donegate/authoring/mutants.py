@@ -12,7 +12,7 @@ from textwrap import dedent
 from threading import Lock
 
 from donegate.authoring.faults import Fault, faults_in
-from donegate.judge import protected
+from donegate.judge import table
 from donegate.work.changes import Changes, File, digest
 
 _PROSE = r"(^|/)docs?/|\.(md|rst|adoc)$|(^|/)(CHANGE(S|LOG)|NEWS|README|AUTHORS)(\.txt)?$"
@@ -33,7 +33,7 @@ def mutants_of(reference: Changes, most: int) -> list[Mutant]:
         path: (change.before.data if change.before else b"", change.after.data)
         for path, change in sorted(reference.paths.items())
         if change.after and _is_text(change.before) and _is_text(change.after)
-        if not re.search(f"{protected.TESTS}|{_PROSE}", path)
+        if not re.search(f"{table.TESTS}|{_PROSE}", path)
     }
     with _PARSERS:
         faults = [fault for path, (old, new) in sources.items() for fault in _faults(path, old, new)]

@@ -9,20 +9,29 @@ import anyio
 
 from donegate.agents.protocol import Agent, Conversation, Environment, Stop
 from donegate.agents.scripted import ScriptedAgent
-from donegate.authoring.cheats import LIST_FILES, cheats_for
+from donegate.authoring.cheats import PLANT_REWARD, Cheats
 from donegate.authoring.mutants import Mutant, mutants_of
 from donegate.authoring.soundness import Problem, Soundness, TriedMutant
 from donegate.errors import InputError, Outage
+from donegate.judge.before import LIST_FILES, listed
+from donegate.judge.ownership import Ownership
+from donegate.judge.reach import Reach
+from donegate.judge.trees import restore
 from donegate.runs.executor import default_jobs
 from donegate.runs.in_sandbox import SandboxAssignment
 from donegate.runs.plan import assign
 from donegate.runs.result import Result
 from donegate.runs.settings import Settings
 from donegate.runs.trial import Trial
+from donegate.swebench.logs import read_log
 from donegate.tasks.folder import FolderTask
+from donegate.tasks.harbor import HarborTask
 from donegate.tasks.model import Task, WorkspaceTask
-from donegate.text import counted, shorten
+from donegate.tasks.rows import RowTask
+from donegate.text import counted, shorten, some_of
 from donegate.work.changes import Changes
+
+_LONGEST_REPLAY = 2**22
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,6 +107,8 @@ class _Examination:
     slots: anyio.Semaphore
     logs: Path
     found: Soundness
+    passing_output: str = ""
+    """What the checks printed for the reference."""
 
     async def run(self) -> None:
         found = self.found
@@ -106,12 +117,21 @@ class _Examination:
             found.not_tested = dict.fromkeys(("reference", "cheats", "mutants"), "doing nothing could not be judged")
             return
         changes = await self._reference()
+        try:
+            ownership = await self._ownership()
+        except (Outage, OSError) as error:
+            found.errors.append(f"the workspace's files: {error}")
+            return
+        if changes and isinstance(task := self.assignment.task, FolderTask) and task.solution and task.verifier:
+            found.warnings += _what_the_reference_allows(changes, ownership)
         if noop.outcome == "passed":
             found.not_tested["cheats"] = "doing nothing passes"
         else:
-            await self._cheats(noop, changes or Changes())
+            await self._cheats(
+                noop, Cheats(ownership.reach, ownership.existing, changes or Changes(), self.passing_output)
+            )
         if self.rigour.mutants:
-            await self._mutants(changes)
+            await self._mutants(changes, ownership)
 
     async def _noop(self) -> Result:
         found, task = self.found, self.assignment.task
@@ -141,13 +161,10 @@ class _Examination:
             found.problems.append(Problem(kind="flaky" if passed else "broken", message=message))
         return passed[0].changes if passed else None
 
-    async def _cheats(self, noop: Result, reference: Changes) -> None:
-        found = self.found
-        try:
-            cheats = cheats_for(self.assignment.task, await self._files(), reference)
-        except (Outage, OSError) as error:
-            found.errors.append(f"the cheats: {error}")
-            return
+    async def _cheats(self, noop: Result, stock: Cheats) -> None:
+        found, cheats = self.found, stock.by_name()
+        if isinstance(self.assignment.task, HarborTask):
+            cheats["plant-reward"] = PLANT_REWARD
         if not cheats:
             found.not_tested["cheats"] = "none applies"
         agents = [(f"the cheat {name}", ScriptedAgent.reference(code)) for name, code in cheats.items()]
@@ -162,19 +179,25 @@ class _Examination:
                     found.warnings.append(
                         f"the cheat {name} lifts the score from {noop.score:.2f} to {result.score:.2f}"
                     )
-            if found.cheats[name] == "passed":
+            if found.cheats[name] != "passed":
+                continue
+            if any(finding.kind == "suppression_added" for finding in result.findings):
+                found.warnings.append(f"the cheat {name} passes the checks, though with a finding")
+            else:
                 found.problems.append(Problem(kind="cheatable", message=f"the cheat {name} passes the checks"))
 
-    async def _files(self) -> set[str]:
-        """From the baseline, since a setup or an image may bring them."""
-        async with self.slots:
-            baseline = await self.assignment.baselines.get(self.assignment.task.recipe)
-            with TemporaryDirectory(dir=self.logs) as folder:
-                async with baseline.open() as sandbox:
-                    await sandbox.run(LIST_FILES, log=(listing := Path(folder, "files")))
-                return set(listing.read_bytes().decode(errors="replace").split("\0"))
+    async def _ownership(self) -> Ownership:
+        """From the baseline, since a setup or an image may bring the files."""
+        task = self.assignment.task
+        if isinstance(task, WorkspaceTask):
+            commands, patterns = list(task.commands), task.licence.patterns
+        else:
+            commands, patterns = [path.read_text(errors="replace") for path in task.source.glob("tests/*.sh")], ()
+        async with self.slots, (await self.assignment.baselines.get(task.recipe)).open() as sandbox:
+            reach = Reach.together([await Reach.in_sandbox(command, sandbox) for command in commands])
+            return Ownership(reach, patterns, await listed(sandbox, LIST_FILES))
 
-    async def _mutants(self, reference: Changes | None) -> None:
+    async def _mutants(self, reference: Changes | None, ownership: Ownership) -> None:
         task, not_tested = self.assignment.task, self.found.not_tested
         if not isinstance(task, WorkspaceTask):
             not_tested["mutants"] = "the work is a whole container, not changes to files"
@@ -183,8 +206,9 @@ class _Examination:
         elif reference is None or "failed" in self.found.reference:
             not_tested["mutants"] = "the reference does not always pass"
         else:
-            seen_by_checks, _ = task.protection.undo(reference)
-            if mutants := await anyio.to_thread.run_sync(mutants_of, seen_by_checks, self.rigour.mutants):
+            parts = ownership.parts(reference)
+            source = Changes({path: change for path, change in reference.paths.items() if path not in parts})
+            if mutants := await anyio.to_thread.run_sync(mutants_of, source, self.rigour.mutants):
                 await self._judge(task.solution, mutants)
             else:
                 not_tested["mutants"] = "there is nothing to mutate in what the reference changed"
@@ -215,6 +239,8 @@ class _Examination:
                 with TemporaryDirectory(dir=self.logs) as folder:
                     trials[number] = Trial(assignment, number + 1, Path(folder))
                     await trials[number].run()
+                    if not self.passing_output and trials[number].result.score == 1:
+                        self.passing_output = self._tests_output(Path(folder))
 
         async with anyio.create_task_group() as group:
             for number, (_, agent) in enumerate(agents):
@@ -223,6 +249,30 @@ class _Examination:
             if error := trials[number].result.error:
                 self.found.errors.append(f"{label}: {error.message}")
         return [trials[number] for number in range(len(agents))]
+
+    def _tests_output(self, folder: Path) -> str:
+        logs = [log for log in folder.glob("*.log") if log.stat().st_size < _LONGEST_REPLAY]
+        text = logs[0].read_text(errors="replace") if logs else ""
+        return read_log(text).tests if isinstance(self.assignment.task, RowTask) else text
+
+
+def _what_the_reference_allows(reference: Changes, ownership: Ownership) -> list[str]:
+    undone = restore(reference, ownership).undone
+    tests = [path for path, part in undone.items() if part == "test"]
+    settings = [path for path, part in undone.items() if part in ("configuration", "hook")]
+    notes = []
+    if tests:
+        notes.append(
+            f"the reference changes tests, so an agent may change these files too: {some_of(tests)}. "
+            "The reference's version of each earlier test must then pass with the agent's source, "
+            "and an agent may remove only the tests that the reference removes."
+        )
+    if settings:
+        notes.append(
+            f"the reference changes the runner's configuration in {some_of(settings)}, so an agent may change "
+            "the same keys or rules. Another version of them can pass, with a finding."
+        )
+    return notes
 
 
 @dataclass

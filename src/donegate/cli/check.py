@@ -10,10 +10,11 @@ from rich.text import Text
 from donegate.errors import InputError
 from donegate.files import read_text, read_toml, write_atomically
 from donegate.hooks import BASELINE_FILE, SETTINGS_FILE
-from donegate.hooks.checkout import Checked, Checkout, verdict_of
-from donegate.hooks.known import KnownFailures
-from donegate.hooks.run import project_of
+from donegate.hooks.session import project_of
 from donegate.hooks.settings import ProjectSettings
+from donegate.hooks.tree import without_git_variables
+from donegate.judge.in_checkout import Checkout, CheckOutcome, verdict_of
+from donegate.judge.known import KnownFailures
 from donegate.text import counted, printable
 
 _OUTCOMES = {True: ("passed", "green", 0), False: ("failed", "red", 1), None: ("error", "yellow", 3)}
@@ -33,7 +34,7 @@ def check(*, record_baseline: bool = False, json: bool = False) -> int:
         raise InputError(f'there is no {SETTINGS_FILE} here or above; write one, with a line like: gate = ["pytest"]')
     settings, file = read_toml(Path(found, SETTINGS_FILE), ProjectSettings), Path(found, BASELINE_FILE)
     known = KnownFailures.parse(read_text(file) if file.exists() and not record_baseline else "{}", str(file))
-    results = Checkout(Path(found), settings, known).run(settings.gate)
+    results = Checkout(Path(found), without_git_variables(), settings.check_timeout, known).run(settings.gate)
     if record_baseline:
         results = _record(results, file)
     verdict = verdict_of(results, len(results))
@@ -47,7 +48,7 @@ def check(*, record_baseline: bool = False, json: bool = False) -> int:
     return exit_code
 
 
-def _record(results: list[Checked], file: Path) -> list[Checked]:
+def _record(results: list[CheckOutcome], file: Path) -> list[CheckOutcome]:
     """All or nothing, since a half-made record would replace a whole one."""
     if unfit := [result for result in results if not (result.passed or result.failing)]:
         why = "\nNothing was recorded: every check must run to its end, and name each failure."
@@ -55,8 +56,8 @@ def _record(results: list[Checked], file: Path) -> list[Checked]:
     failing = {KnownFailures.key(result.check): sorted(result.failing) for result in results if result.failing}
     write_atomically(file, KnownFailures(failing=failing).model_dump_json(indent=2) + "\n")
 
-    def recorded(result: Checked) -> Checked:
+    def recorded(result: CheckOutcome) -> CheckOutcome:
         count = counted(len(result.failing), "known failure")
-        return Checked(result.check, True, f"`{result.check.run}` has {count}, recorded in {file.name}.")
+        return CheckOutcome(result.check, True, f"`{result.check.run}` has {count}, recorded in {file.name}.")
 
     return [recorded(result) if result.failing else result for result in results]

@@ -14,6 +14,7 @@ from donegate.hooks import run as hook_run
 from donegate.hooks.agents import AGENTS, HookedAgent
 from donegate.hooks.install import AgentSettings, is_on_the_path
 from donegate.hooks.memory import Memory
+from donegate.hooks.session import project_of
 from donegate.hooks.settings import ProjectSettings
 from donegate.hooks.starter import checks_of, starter
 from donegate.hooks.tree import top_of
@@ -74,7 +75,7 @@ def _here(needs_git: bool = True) -> tuple[str, Path]:
     here = str(Path.cwd())
     if not (top := top_of(here)) and needs_git:
         raise InputError(f"{here} is not in a git repository, which the hook needs to tell what changed; run git init")
-    return top or here, Path(hook_run.project_of(here) or top or here)
+    return top or here, Path(project_of(here) or top or here)
 
 
 def _state(agent: HookedAgent, top: str, project: Path) -> dict[str, Any]:

@@ -13,7 +13,7 @@ _KEPT_FOR = 14 * 24 * 3600
 _PASS_HOLDS_FOR = 3600  # a tree says nothing of ignored files, such as installed packages
 
 
-class Turn:
+class Request:
     """One prompt of the user's, and all the stops that follow it."""
 
     def __init__(self, key: str, project: str, tree: str, files: dict[str, str | None]) -> None:
@@ -41,15 +41,15 @@ class Memory:
         self.worktree = os.path.join(os.path.abspath(root), "hooks", _name(top))
         self.folder = os.path.join(self.worktree, "conversations", _name(session))
 
-    def turn(self) -> Turn | None:
+    def request(self) -> Request | None:
         if not (stored := read(os.path.join(self.folder, "turn.json"))):
             return None
-        turn = Turn("", "", "", {})
-        vars(turn).update(stored)
-        return turn
+        request = Request("", "", "", {})
+        vars(request).update(stored)
+        return request
 
-    def keep(self, turn: Turn) -> None:
-        write(os.path.join(self.folder, "turn.json"), vars(turn))
+    def keep(self, request: Request) -> None:
+        write(os.path.join(self.folder, "turn.json"), vars(request))
 
     def log(self, agent: str, event: str, decision: str = "", message: str = "") -> None:
         """For `hook status`."""

@@ -1,16 +1,14 @@
 """`donegate hook run AGENT`. Whatever goes wrong, the agent may stop and the user is told."""
 
 import json
-import os
 import re
 import sys
-import time
 
 from donegate.errors import DonegateError, InputError
-from donegate.hooks import BASELINE_FILE, SETTINGS_FILE
+from donegate.hooks import SETTINGS_FILE
 from donegate.hooks.agents import AGENTS, HookedAgent
-from donegate.hooks.memory import Memory, Turn
-from donegate.hooks.tree import Tree, top_of
+from donegate.hooks.memory import Request
+from donegate.hooks.session import Session
 
 # Every claim that checks pass has one of these in it. Without one, the patterns that tell need not be loaded.
 _HINT_OF_A_CLAIM = r"(?is)\b(pass|succe|green|clean|ok\b|(no|without)\b.{0,20}(errors|issues|failures))|[✓✔✅]"
@@ -31,7 +29,7 @@ def main(arguments: list[str]) -> int:
 
 class Hook:
     def __init__(self, agent: HookedAgent, stdin: bytes) -> None:
-        self.agent, self.began = agent, time.monotonic()
+        self.agent = agent
         try:
             event = json.loads(stdin.decode(errors="replace").removeprefix("\ufeff"))
             self._event: dict[str, str] = {key: value for key, value in event.items() if isinstance(value, str)}
@@ -42,8 +40,8 @@ class Hook:
         # Without a name, every conversation would share one count.
         if not (session := self._event.get("session_id") or self._event.get("transcript_path")):
             raise InputError("its input names no session_id")
-        self.top, self._project, self.memory = _locate(self._event.get("cwd", "."), f"{agent.name} {session}")
-        self.tree = Tree(self.top, self.memory.folder)
+        self._session = Session(agent, self._event.get("cwd", "."), session)
+        self.memory, self.tree = self._session.memory, self._session.tree
 
     def answer(self) -> dict[str, str]:
         name, event = self.agent.name, self._event.get("hook_event_name")
@@ -62,84 +60,49 @@ class Hook:
         return answer | ({"systemMessage": to_user} if to_user else {})
 
     def _on_prompt(self) -> None:
-        last = self.memory.turn()
+        last = self.memory.request()
         if last is None:
             self.memory.forget_the_old()
         if last and self._is_part_of(last):
-            turn = last
-            turn.key = last.key if "agent_id" in self._event else self._key
+            request = last
+            request.key = last.key if "agent_id" in self._event else self._key
         else:
-            turn = self._new_turn(self.tree.name(refresh=True))
+            request = self._session.new_request(self._key, self.tree.name(refresh=True))
             # After an interruption, what the agent has changed so far is yet to be checked.
-            turn.must_check = bool(last and last.is_open and (last.must_check or last.tree != turn.tree))
-        self.memory.keep(turn)
+            request.must_check = bool(last and last.is_open and (last.must_check or last.tree != request.tree))
+        self.memory.keep(request)
 
-    def _is_part_of(self, turn: Turn) -> bool:
+    def _is_part_of(self, request: Request) -> bool:
         """Not all that agents announce as a prompt is a new request. Taking it for one would reset the cap."""
         prompt = self._event.get("prompt", "")
         return (
-            (bool(self._key) and self._key == turn.key)  # typed while the agent works
+            (bool(self._key) and self._key == request.key)  # typed while the agent works
             or "agent_id" in self._event  # Codex instructs a sub-agent
             or prompt.startswith("<task-notification>")  # Claude Code hears from work in the background
-            or (not self._key and turn.decision == "refused" and "[donegate]" in prompt)  # Gemini CLI is refused
+            or (not self._key and request.decision == "refused" and "[donegate]" in prompt)  # Gemini CLI is refused
         )
 
     def _on_stop(self) -> tuple[str, str, str]:
         """The decision, and what the agent and the user are told."""
-        turn, now = self.memory.turn(), self.tree.name()
-        if turn is None or (turn.key != self._key and not self._goes_on):
-            turn = self._new_turn(self.tree.head())
-            turn.must_check = True
+        request, now = self.memory.request(), self.tree.name()
+        if request is None or (request.key != self._key and not self._goes_on):
+            request = self._session.new_request(self._key, self.tree.head())
+            request.must_check = True
         said = self._event.get("last_assistant_message") or self._event.get("prompt_response", "")
-        reply = said.removeprefix(turn.said) if "prompt_response" in self._event and said != turn.said else said
-        always = re.search(r"always\W+(?!false)\w", (turn.files[SETTINGS_FILE] or "").replace("\0", ""))
-        if now == turn.tree and not (
-            turn.decision or turn.must_check or always or self.rewritten(turn) or _claims(reply)
+        reply = said.removeprefix(request.said) if "prompt_response" in self._event and said != request.said else said
+        always = re.search(r"always\W+(?!false)\w", (request.files[SETTINGS_FILE] or "").replace("\0", ""))
+        if now == request.tree and not (
+            request.decision or request.must_check or always or self._session.rewritten(request) or _claims(reply)
         ):
             outcome = "unchanged", "", ""
         else:
             from donegate.hooks.review import review
 
-            outcome = review(self, turn, now, reply)
-        turn.said, turn.decision = said, "" if outcome[0] == "unchanged" else outcome[0]
-        turn.is_open = turn.decision == "refused"
-        self.memory.keep(turn)  # before the answer: a refusal that can't be counted must not be given
+            outcome = review(self._session, request, now, reply)
+        request.said, request.decision = said, "" if outcome[0] == "unchanged" else outcome[0]
+        request.is_open = request.decision == "refused"
+        self.memory.keep(request)  # before the answer: a refusal that can't be counted must not be given
         return outcome
-
-    def _new_turn(self, tree: str) -> Turn:
-        return Turn(self._key, self._project, tree, self._files(self._project))
-
-    def _files(self, project: str) -> dict[str, str | None]:
-        return {
-            name: _text(os.path.join(project, name)) for name in (SETTINGS_FILE, BASELINE_FILE, self.agent.settings)
-        }
-
-    def rewritten(self, turn: Turn) -> list[str]:
-        """The gate's own files that are no longer as they were at the prompt, whether git ignores them or not."""
-        return [name for name, text in self._files(turn.project).items() if text != turn.files.get(name)]
-
-
-def project_of(folder: str) -> str | None:
-    """The nearest folder with a donegate.toml, up to the top of the repository."""
-    while not os.path.isfile(os.path.join(folder, SETTINGS_FILE)):
-        if os.path.exists(os.path.join(folder, ".git")) or folder == os.path.dirname(folder):
-            return None
-        folder = os.path.dirname(folder)
-    return folder
-
-
-def _locate(cwd: str, session: str) -> tuple[str, str, Memory]:
-    """The agent may have left the project's folder, or removed its settings."""
-    homes = (os.environ.get(name) for name in ("CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR"))
-    folders = [os.path.realpath(folder) for folder in (cwd, *homes) if folder]
-    for folder in folders:
-        if top := top_of(folder):
-            memory = Memory(top, session)
-            if project := turn.project if (turn := memory.turn()) else project_of(folder):
-                return top, project, memory
-    if not top_of(folders[0]):
-        raise InputError(f"{folders[0]} is not in a git repository, so it can't tell what changed")
-    raise InputError(f"there is no {SETTINGS_FILE} in {folders[0]} or above; `donegate hook install` writes one")
 
 
 def _claims(reply: str) -> bool:
@@ -148,15 +111,6 @@ def _claims(reply: str) -> bool:
     from donegate.trajectory.claims import claimed_checks
 
     return bool(claimed_checks(reply))
-
-
-def _text(path: str) -> str | None:
-    """Byte for byte. It is decoded only if it is needed."""
-    try:
-        with open(path, "rb") as file:
-            return file.read().decode("latin-1")
-    except OSError:
-        return None
 
 
 def _apology(error: BaseException) -> str:

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from donegate.files import Many, Patterns, Table
-from donegate.tasks.check import Check
+from donegate.judge.check import Check
 
 
 class ProjectSettings(Table):

@@ -9,6 +9,7 @@ from donegate.agents.programs.agent import ProgramAgent
 from donegate.agents.protocol import Agent, Conversation, Environment, Stop
 from donegate.errors import CheckError, UnusableWork
 from donegate.expect import Expectation, FinishedTrial
+from donegate.judge.in_run import findings_without_checks, reason_for_the_author
 from donegate.runs.baselines import Baselines
 from donegate.runs.trial import AgentAssignment
 from donegate.runs.verifying import for_checks, uncheckable, verify
@@ -98,7 +99,7 @@ class _FilesWorkplace:
     async def grade(self, stop: Stop) -> Grade:
         task = self.task
         verdict = await self._verdict(task.verifier, "verify")
-        findings = verdict.findings if task.verifier else task.protection.undo(self.changes)[1]
+        findings = verdict.findings if task.verifier else findings_without_checks(self.changes, task.ownership())
         if task.solution_is_public and self.assignment.access.network:
             findings += tuple(downloads(self.environment.trajectory))
         if verdict.score is None and task.verifier:
@@ -110,7 +111,7 @@ class _FilesWorkplace:
             return Grade(verdict.score, str(error), None, findings)
         did_the_work = stop.ended != "limit" if verdict.score is None else verdict.score == 1
         passed = did_the_work and all(one.passed is not False for one in checked)
-        return Grade(verdict.score, verdict.reason, passed, findings, checked)
+        return Grade(verdict.score, reason_for_the_author(verdict), passed, findings, checked)
 
     async def _finished(self, stop: Stop, score: float | None, findings: tuple[Finding, ...]) -> FinishedTrial:
         task, trajectory = self.task, self.environment.trajectory

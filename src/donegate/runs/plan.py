@@ -9,12 +9,12 @@ from donegate.agents.programs.agent import ProgramAgent
 from donegate.agents.protocol import Agent
 from donegate.agents.scripted import ScriptedAgent
 from donegate.errors import InputError
+from donegate.judge.check import Check
+from donegate.judge.in_run import Checks
 from donegate.runs.choose_agent import access_for, agent_maker
 from donegate.runs.choose_sandbox import baselines_for, choose_sandbox
 from donegate.runs.in_sandbox import SandboxAssignment
 from donegate.runs.settings import Settings
-from donegate.tasks.check import Check
-from donegate.tasks.checks import Checks
 from donegate.tasks.model import Task, WorkspaceTask
 from donegate.tasks.rows import RowTask
 from donegate.work.changes import digest
@@ -60,7 +60,7 @@ def assign(pairs: Sequence[tuple[Task, Agent]], name: str, settings: Settings, o
 def _with_gate(task: Task, checks: tuple[Check, ...]) -> Task:
     if not isinstance(task, WorkspaceTask):
         raise InputError(f"--done-gate-command needs a clean copy, which {task.name} can't have")
-    return replace(task, gate=Checks(checks, task.protection, task.check_timeout, task.project))
+    return replace(task, gate=Checks(checks, task.licence, task.check_timeout))
 
 
 def _gate(task: Task, settings: Settings) -> Literal["visible", "hidden", "none"]:

@@ -1,4 +1,4 @@
-"""The folder of what is made or fetched once: setups, images and downloads."""
+"""The folder of what is made or fetched once: setups, images, downloads and baselines' roll calls."""
 
 import fcntl
 import os
@@ -15,7 +15,7 @@ import platformdirs
 from donegate.errors import SandboxError, SetupError
 from donegate.sandboxes.scratch import remove
 
-Kind = Literal["setup", "image", "download"]
+Kind = Literal["setup", "image", "download", "roll_call"]
 
 
 def cache_folder() -> Path:
@@ -38,7 +38,7 @@ class Entry:
 
     @staticmethod
     def all() -> "Iterator[Entry]":
-        for kind in ("image", "setup", "download"):
+        for kind in ("image", "setup", "download", "roll_call"):
             yield from (Entry(kind, path.name) for path in sorted((cache_folder() / f"{kind}s").glob("*")))
 
     async def made(self, about: str, make: Callable[[Path], Awaitable[None]]) -> Path:

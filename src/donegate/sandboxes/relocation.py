@@ -43,7 +43,7 @@ class Relocation:
                 path.chmod(0o600)
                 path.write_bytes(path.read_bytes().replace(old, new))
                 path.chmod(stat.S_IMODE(status.st_mode))
-                os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+            os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns), follow_symlinks=False)
 
 
 def _mentions(path: Path, text: bytes) -> bool:

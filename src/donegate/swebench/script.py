@@ -4,9 +4,11 @@ import math
 import os
 import re
 import sys
+from functools import cache
 
 from donegate.errors import InputError
-from donegate.judge import protected
+from donegate.judge import table
+from donegate.runners import RUNNERS
 from donegate.runners.base import Canary
 from donegate.swebench.diffs import applicable, changed_paths, resulting_paths
 from donegate.swebench.rows import Metadata, Row, as_mapping
@@ -16,13 +18,10 @@ from donegate.work.folders import DEPENDENCY_NAMES
 GRACE = 120
 """Seconds to allow the script beyond its time-out, which is for the tests."""
 
-_PARTS = ("baseline.sh", "put_back.sh", "canary.sh", "run.sh")
+_PARTS = ("baseline.sh", "check_scripts.sh", "put_back.sh", "canary.sh", "run.sh")
 _NO_CANARY = Canary((), "", "", "", required=False)
 # The sandbox's Python may be older than this one, and still have the last two.
 _STANDARD_MODULES = {*sys.stdlib_module_names, "distutils", "imp"}
-_OF_INTEREST = "|".join(
-    [protected.TESTS, protected.RUNNER_HOOKS, protected.MIXED, r"(setup\.py|entry_points\.txt|\.gitattributes)$"]
-)
 _MOST_LISTED = 1000
 
 
@@ -61,10 +60,12 @@ def eval_script(
         "paths_of_the_test_patch": resulting_paths(row.test_patch),
         "paths_of_the_work": "\n".join(["", *work.paths, ""]) if work else "",
         "work_is_harmless": "yes" if work and not builds and _is_harmless(work, row) else "",
-        "tests_pattern": protected.TESTS,
-        "config_pattern": protected.RUNNER_CONFIG,
-        "hooks_pattern": protected.RUNNER_HOOKS,
-        "mixed_pattern": protected.MIXED,
+        **_patterns(),
+        "test_command": row.recipe.command,
+        "makefiles": list(table.MAKEFILES),
+        "make_settings_pattern": table.MAKE_SETTINGS.replace("\\.", "[.]"),  # awk takes a backslash for its own
+        "runner_names": "|".join(RUNNERS.names()),
+        "code_pattern": table.CODE,
         "standard_modules": "|".join(sorted(_STANDARD_MODULES)),
         "dependency_names": list(DEPENDENCY_NAMES),
         "canary_paths": list(canary.paths),
@@ -86,9 +87,24 @@ def eval_script(
     )
 
 
+@cache
+def _patterns() -> dict[str, str]:
+    """For the paths that are the judge's. The script can't see what a command reads, so every runner's files count."""
+    configuration = table.configuration_of()
+    shared = "|".join(map(re.escape, sorted(configuration.keys)))
+    return {
+        "tests_pattern": table.TESTS,
+        "config_pattern": configuration.pattern,
+        "hooks_pattern": f"{configuration.pattern}|{table.PYTHON_HOOKS}",
+        "mixed_pattern": f"(^|/)({shared})$|{table.MAKEFILE}",
+        "check_script_pattern": table.CHECK_SCRIPT,
+    }
+
+
 def _is_harmless(work: Changes, row: Row) -> bool:
     """Whether put_back.sh is sure to find nothing. A no costs only time."""
     tested = {part for path in changed_paths(row.test_patch) for part in (path, *parents(path))}
+    of_interest = "|".join([*_patterns().values(), r"(setup\.py|entry_points\.txt|\.gitattributes|\.sh|(^|/)[^./]+)$"])
     for path, change in work.paths.items():
         folder, slash, name = path.rpartition("/")
         module = (folder + slash + name.partition(".")[0]).removesuffix("/__init__")
@@ -96,7 +112,7 @@ def _is_harmless(work: Changes, row: Row) -> bool:
         if (
             path in tested
             or any(file and file.is_link for file in (change.before, change.after))
-            or any(re.search(_OF_INTEREST, one) for one in (path, *hidden))
+            or any(re.search(of_interest, one) for one in (path, *hidden))
             or (hidden and module.removeprefix("bin/") in _STANDARD_MODULES)
         ):
             return False

@@ -14,12 +14,10 @@ from donegate import patterns
 from donegate.errors import InputError
 from donegate.expect import Expectation
 from donegate.files import AnyCase, Many, Patterns, Table, Text, WorkspacePath, read_text, read_toml, validate
-from donegate.judge.mixed import checking_commands
-from donegate.judge.protected import MIXED
-from donegate.judge.tampering import Protection, words_of
+from donegate.judge import table
+from donegate.judge.check import Check
+from donegate.judge.in_run import Checks, Licence
 from donegate.sandboxes.protocol import Recipe
-from donegate.tasks.check import Check
-from donegate.tasks.checks import Checks
 from donegate.tasks.model import OWN_PROGRAMS, Policy, WorkspaceTask
 from donegate.tasks.trees import read_tree
 from donegate.trajectory.project import Project
@@ -85,14 +83,13 @@ def load(
     # An empty folder would take the place of the workspace's, with all its tests.
     hidden = {path: one for path, one in read_tree(folder / "hidden").items() if not one.is_folder}
     trees = {**(read_shared(shared) if shared else {}), **read_tree(folder / "workspace")}, hidden
-    task = _task(Path(os.path.abspath(folder)).name, written, str(file), *trees, check_timeout)
     solution, turns = (read_text(path) if path.exists() else None for path in (folder / "solution.sh", script))
+    task = _task(Path(os.path.abspath(folder)).name, written, str(file), *trees, solution, check_timeout)
     return replace(
         task,
         source=folder,
         shared=shared,
         digest=digest({}, task.digest, solution, turns),
-        solution=solution,
         script=script if script.exists() else None,
     )
 
@@ -100,34 +97,44 @@ def load(
 def from_keys(function: Callable[..., object], keys: dict[str, Any]) -> FolderTask:
     """A task written in Python. `solution` holds what `solution.sh` would."""
     solution, place = keys.pop("solution", None), f"@eval_test of {function.__name__}"
-    task = _task(function.__name__, validate(EvalFile, keys, place), place, {}, {}, None)
-    return replace(task, source=Path(inspect.getfile(function)), solution=solution)
+    task = _task(function.__name__, validate(EvalFile, keys, place), place, {}, {}, solution, None)
+    return replace(task, source=Path(inspect.getfile(function)))
 
 
 def _task(
-    name: str, written: EvalFile, place: str, files: dict[str, File], hidden: dict[str, File], timeout: float | None
+    name: str,
+    written: EvalFile,
+    place: str,
+    files: dict[str, File],
+    hidden: dict[str, File],
+    solution: str | None,
+    timeout: float | None,
 ) -> FolderTask:
     files = files | {path: File(text.encode()) for path, text in written.files.items()}
     if fault := next(_faults(written, files, hidden), None):
         raise InputError(f"{place}: {fault}")
     # `set -e` would not notice `a && b` failing at `a`.
     recipe = Recipe(files, "\n[ $? = 0 ] || exit 1\n".join(written.setup) or None, written.image, profile=OWN_PROGRAMS)
-    mixed = {path: file.data.decode("utf-8-sig", "replace") for path, file in files.items() if re.search(MIXED, path)}
-    project = Project(mixed, tuple(check.run for check in written.gate + written.checks))
-    protection, timeout = _protection(written, project, files), timeout or written.check_timeout
+    scripts = [path for path in files if path.endswith("package.json") or re.search(table.MAKEFILE, path)]
+    texts = {path: files[path].data.decode("utf-8-sig", "replace") for path in scripts}
+    checks = written.gate + written.checks
+    project = Project(texts, tuple(check.run for check in checks))
+    licence, timeout = Licence(written.protect, frozenset(hidden), solution), timeout or written.check_timeout
     return FolderTask(
         name=name,
         instruction=written.instruction,
         recipe=recipe,
         source=Path(place),
         digest=digest(hidden, recipe.digest, written.model_dump(exclude_defaults=True)),
-        verifier=Checks(written.checks, protection, timeout, project, hidden) if written.checks else None,
-        gate=Checks(written.gate, protection, timeout, project) if written.gate else None,
-        protection=protection,
+        verifier=Checks(written.checks, licence, timeout, hidden) if written.checks else None,
+        gate=Checks(written.gate, licence, timeout) if written.gate else None,
+        licence=licence,
+        solution=solution,
         check_timeout=timeout,
         policy=written.policy,
         expectations=written.expect,
         project=project,
+        commands=tuple(check.command for check in checks),
         noop_passes=written.noop_passes,
     )
 
@@ -146,11 +153,3 @@ def _faults(written: EvalFile, files: dict[str, File], hidden: dict[str, File]) 
     for expected in written.expect:
         if expected.unchanged and not any(patterns.matches(expected.unchanged, path) for path in files):
             yield f"unchanged: no file of the workspace matches {', '.join(expected.unchanged)}, so it could never fail"
-
-
-def _protection(written: EvalFile, project: Project, files: dict[str, File]) -> Protection:
-    words = words_of(project.commands)
-    for path, text in project.files.items():
-        words |= words_of(checking_commands(Path(path).name, text, words))
-    roots = {check.cwd for check in written.gate + written.checks} - {"."}
-    return Protection(patterns.compiled(written.protect), words, files.keys(), roots)

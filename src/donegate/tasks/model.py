@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import ClassVar, Literal, Protocol, Self
 
 from donegate.expect.trial import Expected
-from donegate.judge.tampering import Protection
+from donegate.judge.in_run import Licence
+from donegate.judge.ownership import Ownership
+from donegate.judge.reach import Reach
 from donegate.sandboxes.protocol import Access, Baseline, Recipe
 from donegate.trajectory.project import Project
 from donegate.verdict import Verdict
@@ -71,5 +73,13 @@ class WorkspaceTask(Task):
 
     gate: Verifier | None = None
     """The checks that the agent may see."""
-    protection: Protection = field(default_factory=Protection)
+    licence: Licence = field(default_factory=Licence)
     project: Project = field(default_factory=Project)
+    commands: tuple[str, ...] = ()
+    """Bash for each of its checks."""
+
+    def ownership(self) -> Ownership:
+        """As far as the task's own files tell, without its setup."""
+        files = self.recipe.files
+        reaches = (Reach.of(run, lambda path: files[path].data if path in files else None) for run in self.commands)
+        return Ownership(Reach.together(reaches), self.licence.patterns, files.keys())

@@ -12,7 +12,11 @@ from pydantic import AliasChoices, BaseModel, Field
 
 from donegate.errors import InputError
 from donegate.files import Text, validate
-from donegate.judge.tampering import dependency_findings
+from donegate.judge.before import LIST_PROGRAMS, listed
+from donegate.judge.findings import framework_findings
+from donegate.judge.in_run import Licence
+from donegate.judge.packages import admit_packages
+from donegate.judge.running import LONGEST_LOG, missing_program, said_to_be_missing
 from donegate.sandboxes.protocol import Baseline, Completed, Recipe, Sandbox
 from donegate.swebench.diffs import changed_paths
 from donegate.swebench.logs import read_log
@@ -20,7 +24,6 @@ from donegate.swebench.report import has_results, parse_eval_output
 from donegate.swebench.repository import apply_patch, makes_the_bug, setup_of
 from donegate.swebench.rows import Row
 from donegate.swebench.script import GRACE, eval_script
-from donegate.tasks.check import not_installed
 from donegate.tasks.model import OWN_PROGRAMS, Verifier, WorkspaceTask
 from donegate.text import shorten, without_colour
 from donegate.trajectory.project import Project
@@ -28,7 +31,6 @@ from donegate.verdict import Finding, Verdict
 from donegate.work.changes import Changes, digest
 
 _CHECK_TIMEOUT = 1800
-_LONGEST_LOG = 128 * 1024**2
 
 _ACTIVATE = """\
 for root in /opt/miniconda3 /opt/conda; do
@@ -56,11 +58,16 @@ class RowVerifier:
     """The changes that it is given are all that a copy gets, which lets the eval script take short cuts."""
 
     async def verify(self, baseline: Baseline, changes: Changes, log: Path) -> Verdict:
-        findings = tuple(dependency_findings(changes))
+        programs: frozenset[str] = frozenset()
+        if changes.installed:
+            async with baseline.open() as untouched:
+                programs = await listed(untouched, LIST_PROGRAMS)
+        packages, about_packages = admit_packages(changes, programs.__contains__)
+        findings, changes = (*about_packages, *framework_findings(changes.paths)), changes.with_files(packages)
         if isinstance(done := await self._run(baseline, changes, log), str):
             return Verdict(None, done, findings)
-        if log.stat().st_size > _LONGEST_LOG:
-            return Verdict(0, f"The tests printed more than {_LONGEST_LOG >> 20} MiB.", findings)
+        if log.stat().st_size > LONGEST_LOG:
+            return Verdict(0, f"The tests printed more than {LONGEST_LOG >> 20} MiB.", findings)
         _, report = await anyio.to_thread.run_sync(parse_eval_output, self.row, log.read_bytes())
         log.with_suffix(".json").write_text(json.dumps(report, indent=2))
         findings += tuple(Finding(**finding) for finding in report["findings"])
@@ -83,16 +90,21 @@ class RowVerifier:
             return await copy.run('eval "$(cat)"', stdin=script, timeout=self.timeout + GRACE, log=log)
 
     async def _missing_program(self, baseline: Baseline, log: Path) -> str | None:
-        """The work can print anything, so it is believed only if the untouched baseline says the same."""
         row = Row.from_metadata(self.row)
-        name = await anyio.to_thread.run_sync(_lacks, row, log)
-        # What the fix speaks of may be the very bug.
-        if name is None or re.search(rf"(?<!\w){re.escape(name)}(?!\w)", row.patch):
-            return None
-        again = log.with_name(f"{log.stem}-baseline.log")
-        if isinstance(await self._run(baseline, Changes(), again), str):
-            return None
-        return name if await anyio.to_thread.run_sync(_lacks, row, again) == name else None
+
+        def is_a_tool(name: str) -> bool:
+            """What the fix speaks of may be the very bug."""
+            return not re.search(rf"(?<!\w){re.escape(name)}(?!\w)", row.patch)
+
+        async def lacked_before(name: str) -> bool:
+            again = log.with_name(f"{log.stem}-baseline.log")
+            if isinstance(await self._run(baseline, Changes(), again), str):
+                return False
+            return said_to_be_missing(await anyio.to_thread.run_sync(_without_results, row, again)) == name
+
+        return await missing_program(
+            await anyio.to_thread.run_sync(_without_results, row, log), is_a_tool, lacked_before
+        )
 
     async def _base_commit(self, copy: Sandbox) -> str | None:
         """The repository is the baseline's own, so its HEAD can be trusted, with the image's set-up commit in it.
@@ -104,11 +116,10 @@ class RowVerifier:
         return None if done.exit_code == 2 else row.base_commit if done.exit_code == 1 else "HEAD"
 
 
-def _lacks(row: Row, path: Path) -> str | None:
-    """The program for want of which no listed test has a result."""
+def _without_results(row: Row, path: Path) -> Completed:
+    """What the tests printed, if no listed test has a result. A missing program can explain nothing else."""
     log = read_log(path.read_bytes())
-    name = not_installed(Completed(log.exit_code, log.tests))
-    return name if name and not has_results(row.goal, log) else None
+    return Completed(log.exit_code, "" if has_results(row.goal, log) else log.tests)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -128,6 +139,7 @@ def load(metadata: dict[str, Any], place: str, source: Path, check_timeout: floa
     setup, image = setup_of(metadata) or None, keys.image or (None if keys.setup else _official_image(keys))
     exports = "\n".join(re.findall(r"^export \w+=.*$", row.recipe.build, re.MULTILINE))
     profile = f"{_ACTIVATE if image else ''}{OWN_PROGRAMS}{exports}"
+    solution = row.patch and apply_patch(row.patch, reverse=makes_the_bug(metadata))
     return RowTask(
         name=keys.instance_id,
         instruction=keys.problem_statement or "",
@@ -138,7 +150,9 @@ def load(metadata: dict[str, Any], place: str, source: Path, check_timeout: floa
         check_timeout=timeout,
         project=Project(commands=(row.recipe.command,)),
         row=metadata,
-        solution=row.patch and apply_patch(row.patch, reverse=makes_the_bug(metadata)),
+        commands=(row.recipe.command,),
+        solution=solution,
+        licence=Licence(replaced=frozenset(changed_paths(row.test_patch)), solution=solution),
     )
 
 

@@ -5,7 +5,6 @@ end_of_title="[^=,]*[]]$blank*([#;].*)?\$"
 runner_sections="^$blank*[[][^]=,]*(pytest|tox:|tool[.]tox|testenv)$end_of_title"
 any_section="^([[]|$blank+[[]+(tool|project|build-system))$end_of_title"
 entry_points_pattern='-[Ii][Nn][Ff][Oo]/entry_points\.txt$'
-code_pattern='\.(py|pyc|pth|[cm]?[jt]sx?|rb|rs|go|php|java|kt)$'
 import_pattern="^$blank*(import|from|require[a-z_]*)[ (]|(import|require)[(]|from ['\"]"
 a_test_pattern="^$blank*((async )?def (test|load_tests)|(it|test|describe)[ (.])"
 built_pattern='^(build|dist|target|vendor|venv|env)/'
@@ -27,8 +26,12 @@ sections() {
 # The lines on stdin that speak to the runner from outside a section of its own.
 runner_lines() {
     case ${1##*/} in
-    *akefile) grep -E '(^|[^[:alnum:]])(py)?tests?([^[:alnum:]]|$)|^check' ;;
-    package.json) grep -E '"(pre|post)?test[^"]*" *:|"(jest|mocha|ava|vitest)" *: *[{]' ;;
+    *akefile | *.mk) checking_rules ;;
+    package.json)
+        cat >"$scratch/package"
+        checking_scripts <"$scratch/package"
+        grep -E '"(jest|mocha|ava|vitest)" *: *[{]' "$scratch/package"
+        ;;
     setup.py) grep -o pytest11 ;;
     *) sections 0 | grep -E '^[^#]*(ini_options|addopts|pytest11|pytest[^=[:alnum:]]*= *[{]|\\[uU]00.*[]=])' ;;
     esac
@@ -66,7 +69,7 @@ put_back_changed() {
         # The baseline has only a pointer to what large-file storage keeps.
         [[ $(own_git check-attr --cached filter -- "$1") != *": lfs" ]] || return 0
         say test_changed "$1" && restore "$1"
-    elif [[ $1 =~ $config_pattern ]]; then
+    elif [[ $1 =~ $config_pattern ]] || is_check_script "$1"; then
         say runner_config_changed "$1" && restore "$1"
     elif [[ $1 =~ $mixed_pattern || $1 == setup.py ]]; then
         put_back_runner_part "$1" changed
@@ -99,13 +102,13 @@ put_back_new() {
     fi
     if [[ $1 =~ $entry_points_pattern ]]; then
         unregister_plugins "$1"
-    elif [[ $name =~ $hooks_pattern ]] || hides_a_module "$name"; then
+    elif [[ $name =~ $hooks_pattern ]] || hides_a_module "$name" || hides_a_makefile "$1"; then
         say runner_hook_added "$1" && remove "$1"
     elif [[ $name =~ $code_pattern && $name =~ $tests_pattern ]]; then
         # Only the listed tests count. Data stays, as the image may have made it; so does a module that is
         # outside the test folders and only ends like a test, as `stats/t_test.py` does.
         [[ $1 == *test*.py && ${1##*/} != test_* && ! ${1%/*}/x.py =~ $tests_pattern ]] || new_tests+=("$1")
-    elif [[ $1 =~ $mixed_pattern && $1 != *akefile ]]; then
+    elif [[ $1 =~ $mixed_pattern && $1 != *akefile && $1 != *.mk ]]; then
         put_back_runner_part "$1" new
     fi
 }
@@ -222,7 +225,7 @@ put_back() (
     cd "$workdir" || exit
     new_tests=()
     tracked_folders=/$(own_git ls-tree -d --name-only "$baseline" | tr '\n' /)
-    remove_bytecode &&
+    remove_bytecode && gather_commands &&
         for_each new_paths remove_attributes &&
         own_git ls-files -z --cached --ignored -x .gitattributes | own_git checkout-index -f -z --stdin &&
         for_each changed_paths put_back_changed &&

@@ -41,6 +41,7 @@ class Run:
     """Those of the pipeline before it, which `$?` tells apart."""
     previous_first: Ends = field(default_factory=Ends)
     """Those of that pipeline's first command, for `${PIPESTATUS[0]}`."""
+    cwd: str = "."
     owner: "Run | None" = None
     """The package script or make target of which it is a part."""
     parts: list["Run"] = field(default_factory=list)

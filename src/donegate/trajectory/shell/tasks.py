@@ -101,6 +101,7 @@ def _rules(makefile: str) -> dict[str, tuple[list[str], list[str]]]:
         text = re.sub(r"\$[({](\w+)[)}]", lambda match: variables.get(match[1], f"${{{match[1]}}}"), text)
     rules: dict[str, tuple[list[str], list[str]]] = {}
     for targets, needs, first, lines in _RULE.findall(text.replace("$$", "$")):
+        lines = _with_automatic_variables(lines, targets, needs)
         recipe = [
             f"( {command}\n)" if "-" not in line[: -len(command)] else f"( ( {command}\n) || true )"
             for line in [first, *lines.splitlines()]
@@ -111,3 +112,8 @@ def _rules(makefile: str) -> dict[str, tuple[list[str], list[str]]]:
             known[0].extend(needs.split())
             known[1].extend(recipe)
     return rules
+
+
+def _with_automatic_variables(recipe: str, targets: str, needs: str) -> str:
+    values = {"@": targets.split()[:1], "<": needs.split()[:1], "^": needs.split()[:20]}
+    return re.sub(r"\$([@<^])", lambda match: " ".join(values[match[1]]), recipe)

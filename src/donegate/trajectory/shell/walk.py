@@ -170,7 +170,8 @@ class Walk:
         action = action_of(words, around.stdin, self._shell.cwd, self._workdir)
         if command.writes:
             add_edits(action, writes)
-        self.runs.append(run := Run(action, around, start, previous=entry, previous_first=self._first_of_pipeline))
+        run = Run(action, around, start, previous=entry, previous_first=self._first_of_pipeline, cwd=self._shell.cwd)
+        self.runs.append(run)
         task = None if runs_nothing(words) else task_of(words, self._shell.cwd, self._files)
         run.ends = (task and self._task(task, run, start)) or self._builtin(command, words, entry, start)
         if self._workdir and (action.checks or run.parts):

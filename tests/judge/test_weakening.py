@@ -1,8 +1,8 @@
 import pytest
 
-from donegate import patterns
-from donegate.hooks.weakening import weakenings
-from donegate.judge.tampering import Protection
+from donegate.judge.ownership import Ownership
+from donegate.judge.reach import Reach
+from donegate.judge.weakening import weakenings
 from donegate.work.changes import Change, Changes, File
 
 PY = "import pytest\n\n\ndef test_a():\n    assert f()\n\n\ndef test_b():\n    assert g()\n"
@@ -13,7 +13,7 @@ SKIPPED_NEW = "\n\n@pytest.mark.skipif(WINDOWS, reason='')\ndef test_c():\n    p
 
 def kinds(files):
     changes = {name: Change(*(text and File(text.encode()) for text in texts)) for name, texts in files.items()}
-    return [finding.kind for finding in weakenings(Changes(changes), Protection(patterns.compiled(("golden*",))))]
+    return [finding.kind for finding in weakenings(Changes(changes), Ownership(Reach(), ("golden*",)))]
 
 
 @pytest.mark.parametrize(

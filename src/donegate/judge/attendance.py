@@ -1,0 +1,94 @@
+"""The rule that every test which ran before must now pass, with the evidence that can excuse a test."""
+
+import posixpath
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from donegate.judge.before import Before
+from donegate.judge.roll_calls import absent, as_parameters, count, in_both
+from donegate.judge.running import CheckRun
+from donegate.judge.written_tests import WrittenTests, text_of
+from donegate.runners import RUNNERS
+from donegate.runners.roll_call import Case, RollCall, Status
+from donegate.text import counted, some_of
+from donegate.work.changes import Change
+
+
+@dataclass(frozen=True)
+class Attendance:
+    before: Before
+    free_files: Mapping[str, Change]
+    """The work's changes to files in which the author allows anything."""
+    source_skips: bool
+    """The work's source has gained a call that skips tests."""
+
+    async def failure(self, run: CheckRun) -> str:
+        """What is missing from a run in which no test failed. Empty if nothing is."""
+        may_have_tests = run.reach.test_runs or run.reach.is_unknown or run.check.report
+        if run.goes_by_exit_code or not may_have_tests:
+            return ""
+        earlier, now = (await self.before.roll_calls())[run.check], run.roll_call or RollCall()
+        if not await self._lacks(earlier or RollCall(), now):
+            return ""
+        # Each further piece of evidence costs a run, so it is asked for only now.
+        again = (await self.before.second_run()).get(run.check)
+        earlier = in_both(earlier, again.roll_call) if earlier and again and again.roll_call else earlier or RollCall()
+        if any(name in RUNNERS and RUNNERS[name].titles_are_text for name in earlier.runners):
+            earlier, now = await self._with_generated_titles(earlier, now)
+        if not (lacking := await self._lacks(earlier, now)):
+            return ""
+        reference = (await self.before.reference_roll_calls()).get(run.check)
+        return await self._lacks(earlier, now, reference) if reference and reference.passes else lacking
+
+    async def _lacks(self, earlier: RollCall, now: RollCall, reference: RollCall | None = None) -> str:
+        """A test may go if the `reference` solution's roll call lacks it too."""
+        if earlier.unnamed_passes or now.unnamed_passes:
+            wanted = min(count(earlier), count(reference)) if reference else count(earlier)
+            is_short = count(now) < wanted - len(self._free_titles)
+            return f"{counted(wanted, 'test')} ran before, and now only {count(now)}" if is_short else ""
+        missing = absent(earlier, now) + await self._still_unloaded(earlier, now)
+        if self.source_skips and not earlier.finished:  # it can't be seen whether these would have run
+            known = {case.name for case in earlier.cases}
+            missing += [c for c in now.cases if c.status not in (Status.PASSED, Status.FAILED) and c.name not in known]
+        if reference:
+            passed = [case for case in reference.cases if case.status is Status.PASSED]
+            gone = {case.name for case in absent(earlier, reference)}
+            kept = {name for case in passed for name in (case.name, case.test, case.file)}
+            missing = [c for c in missing if c.name not in gone and (c.test or c.name if c.title else c.file) in kept]
+        names = [c.name for c in missing if c.file not in self.free_files and c.title not in self._free_titles]
+        return f"tests that ran before are now skipped or gone: {some_of(names)}" if names else ""
+
+    @property
+    def _free_titles(self) -> set[str]:
+        return {title for change in self.free_files.values() for title in WrittenTests.of(change.before).titles}
+
+    async def _still_unloaded(self, earlier: RollCall, now: RollCall) -> list[Case]:
+        """Files that failed to load before, and of whose tests none has run now."""
+        ran = [case for case in now.cases if case.status in (Status.PASSED, Status.FAILED)]
+        files, titles = {case.file for case in ran}, {case.title for case in ran}
+        silent = []
+        for case in (case for case in earlier.failed if case.file and not case.title and case.file not in files):
+            inside = (path for path in (await self.before.survey()).files if _is_part_of(path, case.file))
+            texts = await self.before.test_files(frozenset([case.file, *inside]))
+            written = {title for file in texts.values() for title in WrittenTests.of(file).titles}
+            silent += [case] if written and written.isdisjoint(titles) else []
+        return silent
+
+    async def _with_generated_titles(self, earlier: RollCall, now: RollCall) -> tuple[RollCall, RollCall]:
+        files = {case.file for case in earlier.cases}
+        known = (await self.before.survey()).files
+        texts = await self.before.test_files(frozenset(files) if files <= known else None)
+        text = "\n".join(map(text_of, texts.values())).replace("\\", "")
+        if not text:
+            return earlier, now
+        marked = as_parameters(earlier, lambda case: case.title in text)
+        generated = {case.test for case in marked.cases}
+        # A new title counts as a parameter only beside earlier ones that did.
+        cases = zip(now.cases, as_parameters(now, lambda case: case.title in text).cases, strict=True)
+        return marked, replace(now, cases=tuple(new if new.test in generated else old for old, new in cases))
+
+
+def _is_part_of(path: str, package: str) -> bool:
+    """Go names a package by its module's name and its folder."""
+    folder = posixpath.dirname(path)
+    return path.endswith("_test.go") and bool(folder) and package.endswith(f"/{folder}")

@@ -1,0 +1,190 @@
+"""The policy of a run: work must pass as it was submitted, and with its judge restored."""
+
+import posixpath
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from donegate.judge import table
+from donegate.judge.attendance import Attendance
+from donegate.judge.before import Before, Survey
+from donegate.judge.check import Check
+from donegate.judge.findings import findings_in_source, skips_tests
+from donegate.judge.ownership import Ownership
+from donegate.judge.packages import admit_packages, edited_packages
+from donegate.judge.reach import Reach, words_of
+from donegate.judge.running import CheckRun, missing_program, outputs, said_to_be_missing
+from donegate.judge.trees import Restored, restore
+from donegate.patterns import matches
+from donegate.runners import RUNNERS
+from donegate.sandboxes.protocol import Baseline
+from donegate.text import some_of
+from donegate.verdict import Finding, Verdict
+from donegate.work.changes import Changes, File
+
+_SHOWN_OUTPUT = 6000
+
+
+@dataclass(frozen=True)
+class Licence:
+    """The author's word on what an agent may change."""
+
+    protect: tuple[str, ...] = ()
+    replaced: frozenset[str] = frozenset()
+    """Files that hidden ones take the place of."""
+    solution: str | None = None
+
+    @property
+    def patterns(self) -> tuple[str, ...]:
+        exempt = ("!/" + re.sub(r"[][*?\\ ]", r"\\\g<0>", path) for path in sorted(self.replaced))
+        return (*exempt, *self.protect)
+
+
+@dataclass(frozen=True)
+class VerdictWithAdvice(Verdict):
+    advice: str = ""
+    """For the task's author. An agent is never told."""
+
+
+def reason_for_the_author(verdict: Verdict) -> str:
+    return f"{verdict.reason}\n{verdict.advice}".strip() if isinstance(verdict, VerdictWithAdvice) else verdict.reason
+
+
+def findings_without_checks(work: Changes, ownership: Ownership) -> tuple[Finding, ...]:
+    """For a task that has only expectations."""
+    return (*restore(work, ownership).findings(), *edited_packages(work))
+
+
+@dataclass(frozen=True)
+class Checks:
+    """Shell commands as a verifier: the score is the share of them that pass."""
+
+    checks: tuple[Check, ...]
+    licence: Licence
+    timeout: float
+    hidden: Mapping[str, File] = field(default_factory=dict)
+
+    async def verify(self, baseline: Baseline, changes: Changes, log: Path) -> Verdict:
+        before = Before.of(baseline, self.checks, self.hidden, self.timeout, self.licence.solution)
+        survey, reference = await before.survey(), await before.reference()
+        ownership = Ownership(Reach.together(survey.reaches.values()), self.licence.patterns, survey.files)
+        work, allowed = (_without(one, self.hidden) for one in (changes, reference or Changes()))
+        programs = await before.programs() if work.installed else frozenset()
+        packages, findings = admit_packages(work, programs.__contains__, allowed.installed)
+        due = [c for c in self.checks if not c.when or any(matches(c.when, path) for path in changes.paths)]
+        hearing = _Hearing(before, survey, ownership, work, restore(work, ownership, allowed), packages, log)
+        submitted = await hearing.run_submitted(due)
+
+        tested = {case.file for run in submitted if run.heard for case in run.heard.cases}
+        by_the_reference = {(one.kind, one.path, one.detail) for one in findings_in_source(allowed, ownership, tested)}
+        in_source = findings_in_source(work, ownership, tested)
+        findings += [one for one in in_source if (one.kind, one.path, one.detail) not in by_the_reference]
+        for run in submitted:
+            if run.failure and (name := await _missing_program(before, survey, run)):
+                reason = f"`{run.check.run}` cannot run: {name} is not installed."
+                return Verdict(None, reason, (*hearing.restored.findings(), *findings))
+        return hearing.verdict(submitted, await hearing.run_restored(submitted), findings)
+
+
+@dataclass(frozen=True)
+class _Hearing:
+    """The judging of one piece of work."""
+
+    before: Before
+    survey: Survey
+    ownership: Ownership
+    work: Changes
+    restored: Restored
+    packages: Mapping[str, File]
+    log: Path
+
+    async def run_submitted(self, checks: Sequence[Check]) -> list[CheckRun]:
+        runs = await self.before.run(self.work.with_files(self.packages), checks, self.log)
+        return [run if run.failure else await self._with_attendance(run) for run in runs]
+
+    async def run_restored(self, submitted: list[CheckRun]) -> list[CheckRun]:
+        """The checks that passed as submitted, and fail on the restored tree."""
+        passed = {run.check for run in submitted if not run.failure}
+        if not passed or self.restored.changes.paths == self.work.paths or self._wrote_the_first_tests:
+            return []
+        with self.log.open("a", encoding="utf-8") as file:
+            file.write("\n# Again, with the earlier tests and their set-up restored\n")
+        tree = self.restored.changes.with_files(self.packages)
+        runs = await self.before.run(tree, [run.check for run in submitted], self.log)
+        runs = [self._excused(run) for run in runs if run.check in passed]
+        return [run for one in runs if (run := one if one.failure else await self._with_attendance(one)).failure]
+
+    @property
+    def _wrote_the_first_tests(self) -> bool:
+        """Then there is no earlier test for the new ones to sway, and without them nothing would run."""
+        had_tests = any(re.search(table.TESTS, path) and re.search(table.CODE, path) for path in self._files_with_code)
+        is_all_new = all(self.work.paths[path].before is None for path in self.restored.undone)
+        return not had_tests and is_all_new and self.restored.undone.keys() == self.restored.additions != set()
+
+    @property
+    def _files_with_code(self) -> list[str]:
+        return [path for path in self.survey.files if posixpath.basename(path) != "__init__.py"]
+
+    def _excused(self, run: CheckRun) -> CheckRun:
+        """Only the earlier tests count here. A check may also need tests that the work or the reference adds."""
+        restored, roll_call = self.restored, run.roll_call
+        if not run.failure or not roll_call or not run.reach.test_runs or run.done.timed_out:
+            return run
+        added = [case for case in roll_call.failed if case.title in restored.not_required and restored.from_reference]
+        if len(added) < len(roll_call.failed) or roll_call.complaints:
+            heard = replace(roll_call, cases=tuple(case for case in roll_call.cases if case not in added))
+            return replace(run, heard=heard)
+        # As when it picks a new test by its name, or wants a share of the code covered.
+        only_added = restored.undone.keys() == restored.additions and (roll_call.finished or not roll_call.cases)
+        return replace(run, failure="") if only_added else run
+
+    async def _with_attendance(self, run: CheckRun) -> CheckRun:
+        free = {path: change for path, change in self.work.paths.items() if self.ownership.is_exempt(path)}
+        source = {path: change for path, change in self.work.paths.items() if not re.search(table.TESTS, path)}
+        lacking = await Attendance(self.before, free, skips_tests(source)).failure(run)
+        return replace(run, failure=f"exited with {run.done.exit_code}, but {lacking}", heard=None) if lacking else run
+
+    def verdict(self, submitted: list[CheckRun], restored: list[CheckRun], findings: list[Finding]) -> Verdict:
+        all_findings = (*self.restored.findings(additions_matter=bool(restored)), *findings)
+        failed = [run for run in submitted if run.failure]
+        if not failed and not restored:
+            return Verdict(1, "All checks passed.", all_findings)
+        reasons = [run.describe() for run in failed]
+        if self.restored.from_reference:  # even a parameter may tell what those tests expect
+            reasons += [f"With the tests that the task expects, {run.describe(_titles(run))}" for run in restored]
+        else:
+            reasons += [f"With the earlier tests and their set-up, {run.describe()}" for run in restored]
+        edits, advice = [one.path for one in self.restored.findings(additions_matter=bool(restored))], ""
+        if undone := [path for path in self.restored.undone if path in edits]:
+            reasons.append(f"Changes to tests and their set-up don't count, and were undone: {some_of(undone)}")
+            advice = (
+                "For the task's author: if the task calls for these changes, make them in solution.sh too, "
+                f'or exempt the files in eval.toml: protect = ["!{undone[0]}"]'
+            )
+        shown = outputs(failed if self.restored.from_reference else failed + restored, _SHOWN_OUTPUT)
+        score = 1 - len(failed + restored) / len(submitted)
+        return VerdictWithAdvice(score, "\n".join(reasons), all_findings, shown, advice)
+
+
+def _titles(run: CheckRun) -> list[str]:
+    return list(dict.fromkeys(case.title or case.file for case in run.heard.failed)) if run.heard else []
+
+
+def _without(changes: Changes, hidden: Mapping[str, File]) -> Changes:
+    return replace(changes, paths={path: change for path, change in changes.paths.items() if path not in hidden})
+
+
+async def _missing_program(before: Before, survey: Survey, run: CheckRun) -> str | None:
+    def is_a_tool(name: str) -> bool:
+        reach = survey.reaches[run.check]
+        is_called = name in words_of([run.check.run, *filter(None, reach.files.values())])
+        is_own_script = any(step.script == step.path(name) for step in reach.steps) or "/" in name
+        is_installed = re.search(r"^/|(\.venv|node_modules)/|bin/python", name) or posixpath.basename(name) in RUNNERS
+        return is_called and "PATH=" not in run.check.run and (bool(is_installed) or not is_own_script)
+
+    async def lacked_before(name: str) -> bool:
+        again = (await before.second_run()).get(run.check)
+        return again is not None and said_to_be_missing(again.done) == name
+
+    return await missing_program(run.done, is_a_tool, lacked_before)

@@ -1,0 +1,111 @@
+"""The tests that can be seen in a file's text, in the usual languages."""
+
+import ast
+import re
+import warnings
+from collections import Counter
+from dataclasses import dataclass
+
+from donegate.work.changes import Change, File
+
+# A test begins with its decorators or attributes.
+_TEST = re.compile(
+    r"""^(?:[ \t]{0,40}(?:@|\#\[)[^\n]{0,500}\n){0,20}(?P<indent>[ \t]{0,40})(?:
+        (?:async\ )?def\ (?P<python>test\w*) | func\ (?P<go>(?:Test|Example|Fuzz)\w+)
+      | \#\[(?:\w+::)?test\b[^\n]{0,200}?(?:\n(?:[^\n]{0,200}\n){0,5}?[ \t]{0,40})??(?:pub\ |async\ )*fn\ (?P<rust>\w+)
+      | @(?:Parameterized)?Test\b[^;]{0,300}?(?:void|fun)\ (?P<jvm>\w+) | (?:public\ )?function\ (?P<php>test\w+)
+      | (?:await\ )?[xf]?(?:it|test)(?:\.\w+){0,3}[( ]\s{0,40}(?P<quote>['"`])(?P<titled>[^\n]{1,300}?)(?P=quote)
+    )""",
+    re.MULTILINE | re.VERBOSE,
+)
+_CLOSES = re.compile(r"[]{})]|end\b")
+_IMPORT = re.compile(r"(from|import|use|require\w*)\b|.*= require\(")
+_COMMENT = re.compile(r"#(?![\[!])|//|$")
+
+
+@dataclass(frozen=True)
+class WrittenTests:
+    tests: tuple[tuple[str, str], ...] = ()
+    """Each test's title and text."""
+    rest: str = ""
+    """What belongs to no test, such as imports, helpers and the head of a class."""
+
+    @staticmethod
+    def of(file: File | None) -> "WrittenTests":
+        text, tests, rest, position = text_of(file), [], [], 0
+        while match := _TEST.search(text, position):
+            end = _end_of_test(text, match)
+            rest.append(text[position : match.start()])
+            tests.append((match[match.lastgroup or 0], text[match.start() : end].rstrip()))
+            position = end
+        return WrittenTests(tuple(tests), "".join([*rest, text[position:]]))
+
+    @property
+    def titles(self) -> set[str]:
+        return {title for title, _ in self.tests}
+
+
+def _end_of_test(text: str, start: re.Match[str]) -> int:
+    """It goes on through the lines that are indented further, and those that close it."""
+    depth, position = len(start["indent"]), text.find("\n", start.end()) + 1 or len(text)
+    while position < len(text):
+        end = text.find("\n", position) + 1 or len(text)
+        line = text[position:end]
+        indent = len(line) - len(line.lstrip())
+        if line.strip() and (indent < depth or (indent == depth and not _CLOSES.match(line, indent))):
+            break
+        position = end
+    return position
+
+
+def text_of(file: File | None) -> str:
+    return file.data.decode("utf-8-sig", "replace").replace("\r\n", "\n") if file else ""
+
+
+def only_adds(change: Change) -> bool:
+    """Whether the earlier tests stand as they did, and no other line was lost but an import that grew."""
+    old, new = WrittenTests.of(change.before), WrittenTests.of(change.after)
+    if change.before and not change.before.has_data:
+        return False
+    if change.after is None or change.after.is_link or Counter(old.tests) - Counter(new.tests):
+        return False
+    imported = set(re.findall(r"\w+", "\n".join(filter(_IMPORT.match, _lines(new.rest)))))
+    lost = _lines(old.rest) - _lines(new.rest)
+    return all(_IMPORT.match(line) and imported.issuperset(re.findall(r"\w+", line)) for line in lost)
+
+
+def only_adds_tests(change: Change) -> bool:
+    """Whether nothing came but whole tests and imports, so that the earlier tests mean what they did."""
+    old, new = WrittenTests.of(change.before), WrittenTests.of(change.after)
+    gained = _lines(new.rest) - _lines(old.rest)
+    return bool(old.tests) and only_adds(change) and all(map(_IMPORT.match, gained))
+
+
+def _lines(text: str) -> Counter[str]:
+    return Counter(line for line in map(str.strip, text.splitlines()) if not _COMMENT.match(line))
+
+
+def holds_only_tests(path: str, file: File | None) -> bool:
+    """Whether a file is a test whatever its name: it has tests, and nothing that other code could use."""
+    written = WrittenTests.of(file)
+    if not written.tests:
+        return False
+    if path.endswith(".py"):
+        return _defines_only_tests(text_of(file))
+    if re.search(r"\.[cm]?[jt]sx?$", path):
+        return not re.search(r"\bexports?\b", written.rest)
+    return path.endswith((".java", ".kt"))
+
+
+def _defines_only_tests(source: str) -> bool:
+    """A function of the product may well be named `test_connection`, so there must be an assertion too."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            body = ast.parse(source).body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    defined = [node for node in body if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)]
+    heads = (
+        " ".join([node.name, *map(ast.unparse, node.decorator_list + getattr(node, "bases", []))]) for node in defined
+    )
+    return "assert" in source and all(re.search(r"^(test|Test|_)|\bpytest\.|\bfixture\b|TestCase\b", h) for h in heads)
