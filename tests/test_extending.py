@@ -119,6 +119,7 @@ def test_a_check_runs_an_added_runner(with_acme, write):
         trials(with_acme(f"run calc --agent {a} --sandbox local --json"))[0] for a in ("reference", "noop")
     )
     assert (fixed["score"], unfixed["score"]) == (1, 0)
+    assert "adds two numbers" in unfixed["reason"]
 
 
 def test_faults_are_injected_in_an_added_sandbox(with_acme, write):

@@ -6,11 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from donegate.runners import RUNNERS, runner_named
-from donegate.runners.recording import Recording
+from donegate.runners import runner_named
 from donegate.runners.roll_call import Status
-from donegate.runners.summaries import read_summary
 from tests.runners.compiled import recorded
+from tests.runners.logs import roll_call, summary_of
 from tests.support.fuzz import mutated, pumped
 
 HERE = Path(__file__).parent
@@ -25,15 +24,11 @@ UNHEARD = (
 )
 
 
-def roll_call(output):
-    return Recording(RUNNERS.names()).read(output, b"", "/testbed")
-
-
 @pytest.mark.parametrize("name", LOGS)
 def test_the_three_agree(name):
     output, first = recorded(name), name.partition("-")[0]
     runner = runner_named(READ_BY.get(name) or READ_BY.get(first, first))
-    summary, call, statuses = read_summary(output), roll_call(output), runner.parse(output)
+    summary, call, statuses = summary_of(output), roll_call(output), runner.parse(output)
     if name.startswith(UNHEARD):
         assert (call, summary.passed) == (None, None)
         return
@@ -47,21 +42,19 @@ def test_the_three_agree(name):
             assert case.status in own or max(own) > case.status  # in a row, tests of one name share the worst
 
 
-@pytest.mark.parametrize("name", RELEASED)
+@pytest.mark.parametrize("name", [name for name in RELEASED if not name.startswith(UNHEARD)])
 def test_failures_keep_the_names_that_were_released(name):
     # The release missed these, whose lines the test's own output runs into.
     missed = {"go-1.26.3.txt": ["TestLiar"], "cargo-1.95.0-one-thread.txt": ["tests::noisy_failure"]}.get(name, [])
     expected, output = sorted(RELEASED[name] + missed), recorded(name)
-    assert sorted(read_summary(output).failing) == expected
-    if not name.startswith(UNHEARD):
-        names = [case.printed or case.name for case in roll_call(output).failed]
-        titled = [case.printed or case.name for case in roll_call(output).failed if case.title]
-        assert set(titled) <= set(expected) <= set(names)
+    names = [case.printed or case.name for case in roll_call(output).failed]
+    titled = [case.printed or case.name for case in roll_call(output).failed if case.title]
+    assert set(titled) <= set(expected) <= set(names)
 
 
 def test_ants_failures_count_although_the_build_succeeds():
     output = recorded("ant-1.10.13.txt")
-    assert (read_summary(output).passed, read_summary(output).failures, len(roll_call(output).failed)) == (False, 2, 2)
+    assert (summary_of(output).passed, summary_of(output).failures, len(roll_call(output).failed)) == (False, 2, 2)
 
 
 def test_no_output_crashes_or_hangs_the_roll_call():

@@ -12,8 +12,8 @@ from donegate.runners import RUNNERS
 from donegate.runners.junit import read_junit
 from donegate.runners.recording import Recording
 from donegate.runners.roll_call import Case, RollCall, Status
-from donegate.runners.summaries import read_summary
 from donegate.trajectory.shell.checks import checks_of, runner_of
+from tests.runners.logs import failures_in
 from tests.support import program
 from tests.support.runners import bash, record, write
 
@@ -67,9 +67,7 @@ def test_a_damaged_report_is_not_finished(line):
 def test_complaints_of_a_runner_that_was_not_named(tmp_path, command, file, text):
     program(command.split()[0])
     done = record(tmp_path, command, {file: text}, runners=[])
-    assert done.call == RollCall(
-        complaints=(*read_summary(done.output).failing,), finished=True, runners=(command.split()[0],)
-    )
+    assert done.call == RollCall(complaints=(*failures_in(done.output),), finished=True, runners=(command.split()[0],))
     assert len(done.call.complaints) == 1
 
 

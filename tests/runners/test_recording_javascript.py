@@ -5,7 +5,7 @@ import json
 import pytest
 
 from donegate.runners.roll_call import Status
-from donegate.runners.summaries import read_summary
+from tests.runners.logs import failures_in
 from tests.support import program
 from tests.support.runners import record
 
@@ -45,7 +45,7 @@ def test_every_test_is_named_behind_npm(tmp_path, runner):
     assert by_title(done) == {"adds # 1": "PASSED", "breaks": "FAILED", "waits": "SKIPPED", "stands alone": "PASSED"}
     assert (done.exit_code, done.call.finished, done.call.unnamed_passes) == (1, True, 0)
     assert done.call.runners == ("node:test" if runner == "spec" else runner,)
-    assert done.printed == read_summary(done.output).failing
+    assert done.printed == failures_in(done.output)
     assert {case.file for case in done.call.cases} == {"" if runner in ("node:test", "spec") else FILE}
     assert "/tmp/donegate-" not in done.shown
 

@@ -7,8 +7,8 @@ import pytest
 
 from donegate import InputError, parse_eval_output
 from donegate.runners import log_parsers
-from donegate.runners.summaries import read_summary
 from donegate.swebench.logs import END, START
+from tests.runners.logs import summary_of
 from tests.support.fuzz import mutated, pumped
 
 RECORDED = sorted((Path(__file__).parents[1] / "runners/output").iterdir())
@@ -41,7 +41,7 @@ def test_a_summary_with_failures_is_no_pass():
     for output in [mutated(seed, chance) for seed in seeds * 3] + [
         pumped(seed, chance, 100_000) for seed in seeds[::5]
     ]:
-        summary = read_summary(output)
+        summary = summary_of(output)
         assert not (summary.passed and summary.failures)
 
 

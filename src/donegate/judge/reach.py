@@ -9,7 +9,7 @@ from donegate.judge import table
 from donegate.sandboxes.protocol import Sandbox
 from donegate.trajectory.model import Action
 from donegate.trajectory.shell.checks import runner_of
-from donegate.trajectory.shell.runs import Run
+from donegate.trajectory.shell.runs import Invocation
 from donegate.trajectory.shell.walk import Walk
 from donegate.trajectory.shell.words import from_first_operand, operands, option, program
 from donegate.work.folders import DEPENDENCY_NAMES
@@ -164,7 +164,7 @@ def _steps(text: str, cwd: str, files: "_Files", depth: int) -> Iterator[Step]:
         yield from _with_its_script(step, files, depth)
 
 
-def _checks(run: Run) -> bool:
+def _checks(run: Invocation) -> bool:
     """A rule may start unknown programs to build something. It checks if it ends by running one of the project's."""
     for one in run.parts or [run]:
         action = one.action
@@ -194,7 +194,7 @@ def _with_its_script(step: Step, files: "_Files", depth: int) -> Iterator[Step]:
         )
 
 
-def _script_of(run: Run) -> str | None:
+def _script_of(run: Invocation) -> str | None:
     words = run.action.words
     if program(words) in _SHELLS + _INTERPRETERS:
         words = from_first_operand(words[1:], ("-o", "-eo", "-W", "-X"), stop=("-c",))

@@ -27,7 +27,7 @@ Shell = Sandbox | ShellSandbox
 """A clean copy, or a shell in the user's own checkout."""
 
 LONGEST_LOG = 128 * 1024**2
-"""Of a longer one only the start and the end are read."""
+"""No roll call is taken from a longer one."""
 
 _NOT_INSTALLED = re.compile(
     r"(?<![\w./+-])(?:\./)?(?P<program>[\w./+-]{1,200}): (?:(?:command )?not found|No such file or directory)$"
@@ -75,7 +75,7 @@ async def run_check(sandbox: Shell, check: Check, reach: Reach, timeout: float, 
 
 async def _recorded(sandbox: Shell, check: Check, reach: Reach, timeout: float, log: Path | None) -> CheckRun:
     patterns = [posixpath.normpath(f"{check.cwd}/{pattern}") for pattern in check.report]
-    recording = Recording(RUNNERS.names() if reach.is_unknown else sorted(reach.runners), patterns)
+    recording = Recording([runner.name for runner in RUNNERS.all()] if reach.is_unknown else reach.runners, patterns)
     done, output = await _run(sandbox, recording.wrap(check.command), check, timeout, log)
     reports = b""
     if recording.path:
@@ -108,7 +108,7 @@ async def _run(sandbox: Shell, command: str, check: Check, timeout: float, log: 
         done = await sandbox.run(command, timeout=timeout, log=log)
         opened.seek(start)
         fits = log.stat().st_size - start <= LONGEST_LOG
-        return done, opened.read().decode(errors="replace") if fits else done.output
+        return done, opened.read().decode(errors="replace") if fits else ""
 
 
 def _hidden_failure(run: CheckRun) -> str | None:

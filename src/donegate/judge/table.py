@@ -5,7 +5,7 @@ configuration. The eval script takes these patterns too, so they keep to what Py
 expressions read alike. They are searched in a path relative to the workspace.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from donegate.runners import RUNNERS
@@ -99,12 +99,16 @@ _AROUND_RUNNERS = {
 }
 
 
-def configuration_of(programs: Iterable[str] | None = None) -> Configuration:
+def configuration_of(programs: Collection[str] | None = None) -> Configuration:
     """Of these runners and other programs together. None stands for all that are known."""
-    names = sorted({*RUNNERS.names(), *_AROUND_RUNNERS} if programs is None else programs)
-    runners = [RUNNERS[name] for name in names if name in RUNNERS]
-    each = [Configuration(runner.config_files, runner.config_keys) for runner in runners]
-    each += [_AROUND_RUNNERS[name] for name in names if name in _AROUND_RUNNERS]
+
+    def is_among(name: str) -> bool:
+        return programs is None or name in programs
+
+    each = [
+        *(Configuration(one.config_files, one.config_keys) for one in RUNNERS.all() if is_among(one.name)),
+        *(configuration for name, configuration in _AROUND_RUNNERS.items() if is_among(name)),
+    ]
     keys: dict[str, tuple[str, ...]] = {}
     for file, paths in (entry for one in each for entry in one.keys.items()):
         keys[file] = keys.get(file, ()) + paths

@@ -44,6 +44,8 @@ RUNNERS: Registry[Runner] = Registry(
         "flake8": "donegate.runners.flake8:RUNNER",
         "eslint": "donegate.runners.eslint:RUNNER",
     },
+    fits=lambda part: isinstance(part, Runner),
+    must_be="an instance of donegate.Runner",
 )
 
 # Other names that rows give as `log_parser`. They stand here so that grading a row imports one runner only.

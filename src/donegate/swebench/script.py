@@ -64,7 +64,7 @@ def eval_script(
         "test_command": row.recipe.command,
         "makefiles": list(table.MAKEFILES),
         "make_settings_pattern": table.MAKE_SETTINGS.replace("\\.", "[.]"),  # awk takes a backslash for its own
-        "runner_names": "|".join(RUNNERS.names()),
+        "runner_commands": "|".join(command for runner in RUNNERS.all() for command in runner.commands),
         "code_pattern": table.CODE,
         "standard_modules": "|".join(sorted(_STANDARD_MODULES)),
         "dependency_names": list(DEPENDENCY_NAMES),

@@ -8,7 +8,7 @@ from donegate.trajectory.project import Project
 from donegate.trajectory.shell.checks import runner_of
 from donegate.trajectory.shell.effects import IDLE
 from donegate.trajectory.shell.results import NO_TEST, results_of
-from donegate.trajectory.shell.runs import Run, add_edits, resolve
+from donegate.trajectory.shell.runs import Invocation, add_edits, resolve
 from donegate.trajectory.shell.walk import Walk
 from donegate.trajectory.shell.words import from_first_operand, program
 from donegate.trajectory.verification import needs_checking
@@ -66,7 +66,7 @@ def _without_file_text(command: str) -> str:
     return "edit" if command.startswith(("edit ", "insert ")) else command
 
 
-def _mark_own_checks(runs: list[Run], project: Project) -> None:
+def _mark_own_checks(runs: list[Invocation], project: Project) -> None:
     """The last step of one of the task's commands is its check, once the steps before it have run."""
     for steps in map(_steps_of, project.commands):
         seen = set()
@@ -86,12 +86,12 @@ def _steps_of(command: str) -> list[tuple[str, ...]]:
     return [_step(run) for run in runs if run.action.words and program(run.action.words) not in {*IDLE, "tail", "tee"}]
 
 
-def _step(run: Run) -> tuple[str, ...]:
+def _step(run: Invocation) -> tuple[str, ...]:
     words = run.action.words
     return program(words), *words[1:], run.around.stdin if "-" in words or len(words) == 1 else ""
 
 
-def _with_parts(run: Run) -> Action:
+def _with_parts(run: Invocation) -> Action:
     """A package script or a make target is one action, which does what its parts do."""
     action, parts = run.action, [part.action for part in run.parts]
     if not parts:

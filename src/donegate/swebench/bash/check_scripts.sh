@@ -14,7 +14,7 @@ started_files() {
 
 # Of the makefile on stdin, print the rules that check, and whatever decides how all rules run.
 checking_rules() {
-    awk -v named="$check_script_pattern" -v runners="$runner_names" -v settings="$make_settings_pattern" '
+    awk -v named="$check_script_pattern" -v runners="$runner_commands" -v settings="$make_settings_pattern" '
         function close_block() { if (checks) printf "%s", block; block = ""; checks = 0 }
         /^[^\t#]/ {
             close_block()
@@ -67,7 +67,7 @@ is_check_script() {
     while read -r started; do
         [[ /$1 == */"$started" ]] || continue
         [[ $1 =~ $check_script_pattern ]] && return
-        is_shell_script "$1" && of_the_baseline "$1" | grep -wE "$runner_names" >/dev/null && return
+        is_shell_script "$1" && of_the_baseline "$1" | grep -wE "$runner_commands" >/dev/null && return
     done <"$scratch/started"
     return 1
 }

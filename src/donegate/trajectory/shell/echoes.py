@@ -5,15 +5,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from donegate.trajectory.shell.flow import Point
-from donegate.trajectory.shell.runs import Run
+from donegate.trajectory.shell.runs import Invocation
 from donegate.trajectory.shell.words import operands, program
 
 _STATUS = re.compile(r"(\$\?|\$\{PIPESTATUS\[0\]\})")
 _MOST_TEXTS = 20  # each costs a pass over the output and the script
 
 
-def points_reached(runs: list[Run], output: str) -> Iterator[Point]:
-    echoes: dict[str, list[Run]] = defaultdict(list)
+def points_reached(runs: list[Invocation], output: str) -> Iterator[Point]:
+    echoes: dict[str, list[Invocation]] = defaultdict(list)
     for run in runs:
         if program(run.action.words) in ("echo", "printf") and not run.around.diverted:
             echoes[" ".join(operands(run.action.words[1:])).replace("\\n", "").strip()].append(run)

@@ -10,7 +10,7 @@ from donegate.runners.summaries import Closed, Summary, is_broken_off, plain, re
 from donegate.text import counted
 from donegate.trajectory.shell.checks import is_test_file, runner_of
 from donegate.trajectory.shell.echoes import points_reached
-from donegate.trajectory.shell.runs import Run
+from donegate.trajectory.shell.runs import Invocation
 from donegate.trajectory.shell.walk import Walk
 from donegate.trajectory.shell.words import has, program
 
@@ -37,7 +37,7 @@ _MOST_PROOFS = 100  # each costs a pass over the script
 
 @dataclass(frozen=True)
 class Result:
-    run: Run
+    run: Invocation
     passed: bool | None
     hidden: str | None = None
     """Why it failed, if the exit code does not show that."""
@@ -93,7 +93,7 @@ def _proven(walk: Walk, exit_code: int | None, output: str) -> set[int]:
 class _Report:
     """The summaries in an output, shared out among the checks that printed them."""
 
-    def __init__(self, output: str, checks: list[Run]) -> None:
+    def __init__(self, output: str, checks: list[Invocation]) -> None:
         text = plain(output)
         closings = read_closings(text)
         self._tests = [closing.summary for closing in closings if closing.kind == "test"]
@@ -105,7 +105,7 @@ class _Report:
         self.unfinished = any(n > sum(each.runner is runner for each in closings) for runner, n in starts.items())
         very_quiet = RUNNERS["pytest"] not in self._started and _PYTEST_PROGRESS.search(output)
         self._told_otherwise = bool(very_quiet or _ANOTHER_REPORT.search(text))
-        alike: dict[tuple[Runner | None, tuple[str, ...]], list[Run]] = defaultdict(list)
+        alike: dict[tuple[Runner | None, tuple[str, ...]], list[Invocation]] = defaultdict(list)
         for run in checks:
             alike[_runner(run), tuple(run.action.checks)].append(run)
         self._summaries: dict[int, Summary] = {}
@@ -114,14 +114,14 @@ class _Report:
             own = [closing.summary for closing in closings if _is_from(closing, runner, kinds, others)]
             self._summaries.update(zip(map(id, runs), _share(own, len(runs), runner), strict=True))
 
-    def summary_of(self, run: Run) -> Summary:
+    def summary_of(self, run: Invocation) -> Summary:
         return self._summaries[id(run)]
 
-    def is_empty(self, run: Run) -> bool:
+    def is_empty(self, run: Invocation) -> bool:
         summary = self.summary_of(run)
         return not (summary.failures or summary.tests_run)
 
-    def after_success(self, run: Run) -> Result:
+    def after_success(self, run: Invocation) -> Result:
         """Code under test can set the exit code, so a test runner must also say that it passed."""
         if "test" not in run.action.checks:
             return Result(run, True)
@@ -136,7 +136,7 @@ class _Report:
         silent = self._blank and runner is not None and not runner.takes_goals and not _is_quiet(run)
         return Result(run, None if silent else True)
 
-    def is_missing(self, run: Run) -> bool:
+    def is_missing(self, run: Invocation) -> bool:
         """It should have summed up, and has not."""
         runner = _runner(run)
         if runner is None or "test" not in run.action.checks or run.around.diverted or self._cut or _is_quiet(run):
@@ -144,7 +144,7 @@ class _Report:
         return not self._tests and not self._told_otherwise and (runner.always_closes or runner in self._started)
 
 
-def _runner(run: Run) -> Runner | None:
+def _runner(run: Invocation) -> Runner | None:
     """Its runner, if it is known how that one sums up."""
     name = runner_of(run.action.words)
     return RUNNERS[name] if name and RUNNERS[name].closings else None
@@ -173,11 +173,11 @@ def _failure(summary: Summary) -> str:
     return f"its summary reports {counted(summary.failures, 'failure') if summary.failures else 'a failure'}"
 
 
-def _is_quiet(run: Run) -> bool:
+def _is_quiet(run: Invocation) -> bool:
     runner = _runner(run)
     quiet = runner.is_quiet(run.action.words[1:]) if runner else None
     return any(map(_QUIET.fullmatch, run.action.words)) if quiet is None else quiet
 
 
-def _has_no_need_of_tests(run: Run) -> bool:
+def _has_no_need_of_tests(run: Invocation) -> bool:
     return has(run.action.words, "-bench -fuzz --bench --benches") or "build" in run.action.checks

@@ -32,7 +32,7 @@ class Surroundings:
 
 
 @dataclass
-class Run:
+class Invocation:
     action: Action
     around: Surroundings
     entry: Point = None
@@ -42,9 +42,9 @@ class Run:
     previous_first: Ends = field(default_factory=Ends)
     """Those of that pipeline's first command, for `${PIPESTATUS[0]}`."""
     cwd: str = "."
-    owner: "Run | None" = None
+    owner: "Invocation | None" = None
     """The package script or make target of which it is a part."""
-    parts: list["Run"] = field(default_factory=list)
+    parts: list["Invocation"] = field(default_factory=list)
 
 
 def action_of(words: list[str], stdin: str, cwd: str, workdir: str | None) -> Action:

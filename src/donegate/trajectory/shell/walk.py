@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from donegate.trajectory.model import Action
 from donegate.trajectory.shell.checks import checks_named, runs_nothing
 from donegate.trajectory.shell.flow import Ends, Flow, Point
-from donegate.trajectory.shell.runs import Run, Surroundings, action_of, add_edits, resolve, resolve_all
+from donegate.trajectory.shell.runs import Invocation, Surroundings, action_of, add_edits, resolve, resolve_all
 from donegate.trajectory.shell.scope import targets_of
 from donegate.trajectory.shell.syntax import DEEPEST, Command, Pipeline, Script, parse
 from donegate.trajectory.shell.tasks import BuildTask, task_of
@@ -35,7 +35,7 @@ class _Shell:
 class Walk:
     def __init__(self, text: str, cwd: str, workdir: str | None, files: Mapping[str, str]) -> None:
         self.flow = Flow()
-        self.runs: list[Run] = []
+        self.runs: list[Invocation] = []
         self.understood = True
         """If not, the exit code proves nothing."""
         self._workdir, self._files = workdir, files
@@ -105,7 +105,7 @@ class Walk:
         return self.flow.merge(ends, *(Ends(None, one.failed) for one in each if self._shell.pipefail))
 
     @staticmethod
-    def _move_logs(runs: list[Run]) -> None:
+    def _move_logs(runs: list[Invocation]) -> None:
         check = next((run.owner or run for run in runs if run.action.checks), None)
         logs = [run.action for run in runs if program(run.action.words) == "tee" and run.action.kind == "edit"]
         if check and logs:
@@ -119,14 +119,14 @@ class Walk:
             return Ends()
         if command.kind == "unreadable" or around.depth > DEEPEST or self._steps < 0:
             self.understood = False
-            self.runs.append(Run(Action("shell", opaque=True), around))
+            self.runs.append(Invocation(Action("shell", opaque=True), around))
             return self.flow.fork(start)
         if command.diverted_to is not None or self._shell.silenced:
             around = replace(around, diverted=True, discarded=around.discarded or command.diverted_to == "/dev/null")
         if command.kind == "simple":
             return self._simple(command, entry, around)
         if command.writes:
-            self.runs.append(Run(Action("edit", self._paths(command.writes)), around))
+            self.runs.append(Invocation(Action("edit", self._paths(command.writes)), around))
         return self._block(command, start, around)
 
     def _block(self, command: Command, start: Point, around: Surroundings) -> Ends:
@@ -164,13 +164,15 @@ class Walk:
             return entry if command.parts else Ends(start)
         around = replace(around, stdin=command.stdin or around.stdin)
         if command.writes and self._is_shell(words):
-            self.runs.append(Run(Action("edit", writes), around))
+            self.runs.append(Invocation(Action("edit", writes), around))
         if self._is_shell(words):
             return self._inner_script(words, start, around)
         action = action_of(words, around.stdin, self._shell.cwd, self._workdir)
         if command.writes:
             add_edits(action, writes)
-        run = Run(action, around, start, previous=entry, previous_first=self._first_of_pipeline, cwd=self._shell.cwd)
+        run = Invocation(
+            action, around, start, previous=entry, previous_first=self._first_of_pipeline, cwd=self._shell.cwd
+        )
         self.runs.append(run)
         task = None if runs_nothing(words) else task_of(words, self._shell.cwd, self._files)
         run.ends = (task and self._task(task, run, start)) or self._builtin(command, words, entry, start)
@@ -206,7 +208,7 @@ class Walk:
         text = "".join(rest[:1]) if _gives_script(words) else stdin
         return self._subshell(parse(text or "$0"), start, replace(around, tested=False), shell)
 
-    def _task(self, task: BuildTask, run: Run, start: Point) -> Ends | None:
+    def _task(self, task: BuildTask, run: Invocation, start: Point) -> Ends | None:
         named = list(dict.fromkeys(kind for name in task.names for kind in checks_named(name)))
         self._expansions -= 1
         if task.script is None or self._expansions < 0:
