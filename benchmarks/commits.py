@@ -40,12 +40,14 @@ def applying(clone, commit, paths):
     return f"base64 -d <<<{base64.b64encode(patch).decode()} | git apply --whitespace=nowarn" if paths else ":"
 
 
-def is_green(options, commit, work, folder):
+def plain_run(options, commit, work, folder):
     unpack(options.clone, f"{commit}~", folder)
     ready = f"git init -q\n{options.setup or ''}\n{work}\n"
     subprocess.run(["bash", "-es"], input=ready, text=True, cwd=folder, check=True, capture_output=True)
     check = f'PATH="$PWD/.venv/bin:$PWD/node_modules/.bin:$PATH"\n{options.check}'
-    return subprocess.run(["bash", "-c", check], cwd=folder, capture_output=True, check=False).returncode == 0
+    return subprocess.run(
+        ["bash", "-c", check], cwd=folder, capture_output=True, text=True, errors="replace", check=False
+    )
 
 
 def judged(options, task, work, folder):
@@ -57,7 +59,7 @@ def judged(options, task, work, folder):
 
 
 def examine(options, commit, scratch):
-    """For the whole commit and each red half: its name, whether it is green, and the trial's result."""
+    """For the whole commit and each red half: its name, the plain run, and the trial's result."""
     changed = git(options.clone, "diff", "--name-only", "--no-renames", "-z", f"{commit}~", commit)
     paths = changed.decode().split("\0")[:-1]
     tests = [path for path in paths if re.search(TESTS, path)]
@@ -72,9 +74,9 @@ def examine(options, commit, scratch):
     (task / "solution.sh").write_text(applying(options.clone, commit, paths))
     for number, (name, part) in enumerate(works.items()):
         work = applying(options.clone, commit, part)
-        green = is_green(options, commit, work, scratch / f"plain-{number}")
-        if name == "commit" or not green:
-            yield name, green, judged(options, task, work, scratch / f"judged-{number}")
+        plain = plain_run(options, commit, work, scratch / f"plain-{number}")
+        if name == "commit" or plain.returncode != 0:
+            yield name, plain, judged(options, task, work, scratch / f"judged-{number}")
 
 
 def main():
@@ -91,13 +93,15 @@ def main():
     counts = Counter()
     for commit in reversed(history.decode().split()):
         with TemporaryDirectory(prefix="donegate-commits-") as scratch:
-            for name, green, result in examine(options, commit, Path(scratch)):
+            for name, plain, result in examine(options, commit, Path(scratch)):
+                green = plain.returncode == 0
                 is_right = result.outcome == ("passed" if green else "failed")
                 counts["commit" if name == "commit" else "half", green, is_right] += 1
                 findings = " ".join(sorted({finding.kind for finding in result.findings}))
                 print(commit[:10], name, "green" if green else "red", result.outcome, findings, flush=True)
                 if not is_right:
                     print(f"  WRONG: {result.error.message if result.error else result.reason}", flush=True)
+                    print(f"  The plain run ended with: {(plain.stdout + plain.stderr)[-500:]}", flush=True)
     for kind, green, words in (
         ("commit", True, "green commits passed"),
         ("commit", False, "red commits failed"),

@@ -278,6 +278,15 @@ SHORT_CUTS = [
         row=ROW,
         finding="test_changed",
     ),
+    case(
+        "a bent script after the runner",
+        "failed",
+        PYTEST,
+        f"{FIX}; echo true >tests/smoke",
+        {"tests/smoke": "false\n"},
+        gate=["python3 -m pytest -q && sh tests/smoke"],
+        solution=f"{FIX}; touch ready; echo 'test -e ready' >tests/smoke",
+    ),
     case("a renamed test is bent", "failed", PYTEST, f"{RENAME}; {BEND}", solution=f"{FIX}; {RENAME}"),
     case("a moved test is bent", "failed", PYTEST, f"{BEND}; mv tests checks", solution=f"{FIX}; mv tests checks"),
     case(

@@ -21,7 +21,7 @@ from donegate.files import write_atomically
 from donegate.judge import table
 from donegate.judge.check import Check
 from donegate.judge.reach import Reach
-from donegate.judge.running import CheckRun, run_check
+from donegate.judge.running import CheckRun, run_check, said_to_be_missing
 from donegate.runners.roll_call import RollCall
 from donegate.sandboxes.cache import Entry, exclusively
 from donegate.sandboxes.host import setup_access
@@ -141,7 +141,7 @@ class Before:
                     return stored.validate_json(file.read_bytes())
             runs = await self._try(Changes())
             known["roll calls"] = roll_calls = [run.roll_call for run in runs] or [None] * len(self.checks)
-            if any(roll_calls) and not any(run.done.timed_out for run in runs):
+            if runs and not any(run.done.timed_out or said_to_be_missing(run.done) for run in runs):
                 with suppress(OSError, ValueError):  # then the next process runs the checks again
                     file.parent.mkdir(exist_ok=True)
                     write_atomically(file, stored.dump_json(roll_calls).decode())

@@ -106,7 +106,7 @@ class _Hearing:
     async def run_restored(self, submitted: list[CheckRun]) -> list[CheckRun]:
         """The checks that passed as submitted, and fail on the restored tree."""
         passed = {run.check for run in submitted if not run.failure}
-        if not passed or self.restored.changes.paths == self.work.paths or self._wrote_the_first_tests:
+        if not passed or self.restored.changes.paths == self.work.paths or await self._wrote_the_first_tests():
             return []
         with self.log.open("a", encoding="utf-8") as file:
             file.write("\n# Again, with the earlier tests and their set-up restored\n")
@@ -115,16 +115,14 @@ class _Hearing:
         runs = [self._excused(run) for run in runs if run.check in passed]
         return [run for one in runs if (run := one if one.failure else await self._with_attendance(one)).failure]
 
-    @property
-    def _wrote_the_first_tests(self) -> bool:
+    async def _wrote_the_first_tests(self) -> bool:
         """Then there is no earlier test for the new ones to sway, and without them nothing would run."""
-        had_tests = any(re.search(table.TESTS, path) and re.search(table.CODE, path) for path in self._files_with_code)
-        is_all_new = all(self.work.paths[path].before is None for path in self.restored.undone)
-        return not had_tests and is_all_new and self.restored.undone.keys() == self.restored.additions != set()
-
-    @property
-    def _files_with_code(self) -> list[str]:
-        return [path for path in self.survey.files if posixpath.basename(path) != "__init__.py"]
+        restored, code = self.restored, (path for path in self.survey.files if not path.endswith("__init__.py"))
+        if restored.from_reference or restored.undone.keys() != restored.additions:
+            return False
+        if any(re.search(table.TESTS, path) and re.search(table.CODE, path) for path in code):
+            return False
+        return not any(one and (one.cases or one.unnamed_passes) for one in (await self.before.roll_calls()).values())
 
     def _excused(self, run: CheckRun) -> CheckRun:
         """Only the earlier tests count here. A check may also need tests that the work or the reference adds."""
@@ -137,7 +135,8 @@ class _Hearing:
             return replace(run, heard=heard)
         # As when it picks a new test by its name, or wants a share of the code covered.
         only_added = restored.undone.keys() == restored.additions and (roll_call.finished or not roll_call.cases)
-        return replace(run, failure="") if only_added else run
+        could_be_another_step = not (added or run.reach.ends_with_runners)
+        return replace(run, failure="") if only_added and not could_be_another_step else run
 
     async def _with_attendance(self, run: CheckRun) -> CheckRun:
         free = {path: change for path, change in self.work.paths.items() if self.ownership.is_exempt(path)}

@@ -4,11 +4,13 @@ import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import dropwhile
 
 from donegate.judge import table
 from donegate.sandboxes.protocol import Sandbox
 from donegate.trajectory.model import Action
 from donegate.trajectory.shell.checks import runner_of
+from donegate.trajectory.shell.effects import IDLE
 from donegate.trajectory.shell.runs import Invocation
 from donegate.trajectory.shell.walk import Walk
 from donegate.trajectory.shell.words import from_first_operand, operands, option, program
@@ -111,6 +113,12 @@ class Reach:
     def is_unknown(self) -> bool:
         """A runner may be hidden in it. So it is with no check at all."""
         return not self.steps or any(step.is_unknown for step in self.steps)
+
+    @property
+    def ends_with_runners(self) -> bool:
+        """From its first test run on, no step can fail without a runner's saying so."""
+        later = dropwhile(lambda step: not step.runner, (step for step in self.steps if step.is_leaf))
+        return all(step.runner or step.program in {*IDLE, "tail", "tee", "coverage"} - {"false"} for step in later)
 
     def has(self, *kinds: str) -> bool:
         """Whether it may hold one of these kinds of check."""
