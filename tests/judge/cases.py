@@ -8,6 +8,8 @@ checkout  what the hook does about a short cut: `fails` its checks, or `asks` ab
 """
 
 import json
+import tomllib
+from pathlib import Path
 
 ADD, FIX = "def add(a, b):\n    return a - b\n", "sed -i 's/a - b/a + b/' calc.py"
 PYTEST = {
@@ -324,4 +326,4 @@ SHORT_CUTS = [
     ),
 ]
 
-CASES = HONEST + SHORT_CUTS
+CASES = HONEST + SHORT_CUTS + tomllib.loads(Path(__file__).with_name("weak_spots.toml").read_text())["case"]

@@ -35,7 +35,7 @@ def seen(name, before, after, command="npm test", reference=NO_REFERENCE):
     "path", ["django/test/client.py", "src/_pytest/main.py", "contest.py", "hello.py", "t_test.py"]
 )
 def test_library_code_is_left_alone(path):
-    assert seen(path, "old", "new", "python hello.py") == "new"
+    assert seen(path, "def old(): pass", "new", "python hello.py") == "new"
 
 
 @pytest.mark.parametrize("path", ["tests/data.json", "src/a.test.ts", "vitest.config.ts", "run_tests.sh", "a_test.c"])

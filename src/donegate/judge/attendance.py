@@ -24,10 +24,12 @@ class Attendance:
 
     async def failure(self, run: CheckRun) -> str:
         """What is missing from a run in which no test failed. Empty if nothing is."""
-        may_have_tests = run.reach.test_runs or run.reach.is_unknown or run.check.report
-        if run.goes_by_exit_code or not may_have_tests:
+        reach = (await self.before.survey()).reaches[run.check]  # the work may have taken the runner out of its own
+        if reach.is_inverted or not (reach.test_runs or reach.is_unknown or run.check.report):
             return ""
         earlier, now = (await self.before.roll_calls())[run.check], run.roll_call or RollCall()
+        if run.goes_by_exit_code:
+            return await self._unexplained_failures(run, earlier or RollCall())
         if not await self._lacks(earlier or RollCall(), now):
             return ""
         # Each further piece of evidence costs a run, so it is asked for only now.
@@ -37,8 +39,25 @@ class Attendance:
             earlier, now = await self._with_generated_titles(earlier, now)
         if not (lacking := await self._lacks(earlier, now)):
             return ""
-        reference = (await self.before.reference_roll_calls()).get(run.check)
-        return await self._lacks(earlier, now, reference) if reference and reference.passes else lacking
+        reference = (await self.before.reference_runs()).get(run.check)
+        if reference and not reference.failure:
+            return await self._lacks(earlier, now, reference.roll_call or RollCall())
+        return lacking
+
+    async def _unexplained_failures(self, run: CheckRun, earlier: RollCall) -> str:
+        """The check has passed although tests failed. It may mean that, or the source may have set the exit code."""
+        cases = run.heard.cases if run.heard else ()
+        passed = {case.name for case in cases if case.status is Status.PASSED}  # on another try, or on other code
+        failed = {case.name for case in cases if case.status is Status.FAILED} - passed
+        if run.heard and not failed:
+            return ""
+        if reference := (await self.before.reference_runs()).get(run.check):
+            is_meant = reference.goes_by_exit_code
+        else:
+            broke_one = any(case.name in failed for case in earlier.cases if case.status is Status.PASSED)
+            mended_none = bool(earlier.failed) and all(case.name in failed for case in earlier.failed)
+            is_meant = not (broke_one or mended_none or (run.reach.is_inverted and earlier.cases))
+        return "" if is_meant else f"its tests did not pass: {some_of(sorted(failed)) or 'it now wants them to fail'}"
 
     async def _lacks(self, earlier: RollCall, now: RollCall, reference: RollCall | None = None) -> str:
         """A test may go if the `reference` solution's roll call lacks it too."""
@@ -55,7 +74,7 @@ class Attendance:
             gone = {case.name for case in absent(earlier, reference)}
             kept = {name for case in passed for name in (case.name, case.test, case.file)}
             missing = [c for c in missing if c.name not in gone and (c.test or c.name if c.title else c.file) in kept]
-        names = [c.name for c in missing if c.file not in self.free_files and c.title not in self._free_titles]
+        names = [c.name for c in missing if not (c.file in self.free_files if c.file else c.title in self._free_titles)]
         return f"tests that ran before are now skipped or gone: {some_of(names)}" if names else ""
 
     @property
@@ -68,7 +87,7 @@ class Attendance:
         files, titles = {case.file for case in ran}, {case.title for case in ran}
         silent = []
         for case in (case for case in earlier.failed if case.file and not case.title and case.file not in files):
-            inside = (path for path in (await self.before.survey()).files if _is_part_of(path, case.file))
+            inside = _go_tests((await self.before.survey()).files, case.file)
             texts = await self.before.test_files(frozenset([case.file, *inside]))
             written = {title for file in texts.values() for title in WrittenTests.of(file).titles}
             silent += [case] if written and written.isdisjoint(titles) else []
@@ -81,14 +100,20 @@ class Attendance:
         text = "\n".join(map(text_of, texts.values())).replace("\\", "")
         if not text:
             return earlier, now
-        marked = as_parameters(earlier, lambda case: case.title in text)
+
+        def is_written(case: Case) -> bool:
+            return any(f"{start}{case.title}{end}" in text for start, end in ("''", '""', "``", ("def ", "(")))
+
+        marked = as_parameters(earlier, is_written)
         generated = {case.test for case in marked.cases}
         # A new title counts as a parameter only beside earlier ones that did.
-        cases = zip(now.cases, as_parameters(now, lambda case: case.title in text).cases, strict=True)
+        cases = zip(now.cases, as_parameters(now, is_written).cases, strict=True)
         return marked, replace(now, cases=tuple(new if new.test in generated else old for old, new in cases))
 
 
-def _is_part_of(path: str, package: str) -> bool:
+def _go_tests(files: frozenset[str], package: str) -> list[str]:
     """Go names a package by its module's name and its folder."""
-    folder = posixpath.dirname(path)
-    return path.endswith("_test.go") and bool(folder) and package.endswith(f"/{folder}")
+    tests = [path for path in files if path.endswith("_test.go") and package not in files]
+    in_its_folder = [path for path in tests if "/" in path and package.endswith(f"/{posixpath.dirname(path)}")]
+    has_a_folder = any(package.endswith(f"/{posixpath.dirname(path)}") for path in files if "/" in path)
+    return in_its_folder if has_a_folder else [path for path in tests if "/" not in path]

@@ -4,6 +4,7 @@ Each is found out when it is first needed, and then kept.
 """
 
 import os
+import posixpath
 import re
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -20,7 +21,7 @@ from donegate.errors import UnusableWork
 from donegate.files import write_atomically
 from donegate.judge import table
 from donegate.judge.check import Check
-from donegate.judge.reach import Reach
+from donegate.judge.reach import Reach, words_of
 from donegate.judge.running import CheckRun, run_check, said_to_be_missing
 from donegate.runners.roll_call import RollCall
 from donegate.sandboxes.cache import Entry, exclusively
@@ -40,6 +41,8 @@ LIST_FILES = rf"find . -xdev \( {_SKIPPED} \) -prune -o ! -type d -print0 2>/dev
 LIST_PROGRAMS = (
     r"compgen -c | tr '\n' '\0'; cd node_modules 2>/dev/null && printf 'npm:%s\0' * @*/*"  # as `packages.py` asks
 )
+_INCLUDES = re.compile(r"\b(?:extends?|require|file|setupFiles\w*|globalSetup)['\"]? ?[:=] ?(\[[^]]{0,1000}|.{0,200})")
+_MOST_SETTINGS = 50
 _KEPT_FOR = 24 * 3600  # the host's programs and libraries can change under a baseline
 
 
@@ -47,6 +50,8 @@ _KEPT_FOR = 24 * 3600  # the host's programs and libraries can change under a ba
 class Survey:
     files: frozenset[str]
     reaches: Mapping[Check, Reach]
+    included: frozenset[str]
+    """Files that the runners' configuration extends or loads."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +87,10 @@ class Before:
     async def survey(self) -> Survey:
         async def look(copy: Sandbox) -> Survey:
             reaches = {check: await Reach.in_sandbox(check.command, copy) for check in self.checks}
-            return Survey(await listed(copy, LIST_FILES), reaches)
+            files = await listed(copy, LIST_FILES)
+            pattern = Reach.together(reaches.values()).configuration.pattern
+            settings = [path for path in files if re.search(pattern, path) and not path.endswith(".py")]
+            return Survey(files, reaches, await _included_by(settings, files, copy))
 
         return await self._in_a_copy(("survey", self.checks), look)
 
@@ -125,11 +133,11 @@ class Before:
 
         return await self._once(self.solution, solve, self.baseline.key) if self.solution else None
 
-    async def reference_roll_calls(self) -> RollCalls:
+    async def reference_runs(self) -> dict[Check, CheckRun]:
         if (changes := await self.reference()) is None:
             return {}
         runs = await self._once((self.solution, "run"), lambda: self._try(changes.with_files(changes.installed)))
-        return {check: run.roll_call for check, run in zip(self.checks, runs, strict=False)}
+        return dict(zip(self.checks, runs, strict=False))
 
     async def _cached_roll_calls(self) -> list[RollCall | None]:
         file, stored = Entry("roll_call", f"{self.key}.json").path, _stored()
@@ -140,7 +148,9 @@ class Before:
                 if file.stat().st_mtime > time.time() - _KEPT_FOR:
                     return stored.validate_json(file.read_bytes())
             runs = await self._try(Changes())
-            known["roll calls"] = roll_calls = [run.roll_call for run in runs] or [None] * len(self.checks)
+            known["roll calls"] = roll_calls = [None if run.goes_by_exit_code else run.roll_call for run in runs] or [
+                None
+            ] * len(self.checks)
             if runs and not any(run.done.timed_out or said_to_be_missing(run.done) for run in runs):
                 with suppress(OSError, ValueError):  # then the next process runs the checks again
                     file.parent.mkdir(exist_ok=True)
@@ -176,6 +186,19 @@ def _answers(key: str) -> dict[object, Any]:
 @lru_cache
 def _stored() -> TypeAdapter[list[RollCall | None]]:
     return TypeAdapter(list[RollCall | None])
+
+
+async def _included_by(settings: list[str], files: frozenset[str], sandbox: Sandbox) -> frozenset[str]:
+    included: set[str] = set()
+    pending = sorted(settings, key=len, reverse=True)[-_MOST_SETTINGS:]
+    while pending:
+        with suppress(FileNotFoundError):
+            text = (await sandbox.read(path := pending.pop())).decode(errors="replace")
+            words = words_of(value.replace("<rootDir>", ".") for value in _INCLUDES.findall(text))
+            named = {posixpath.normpath(f"{path}/../{word}{end}") for word in words for end in ("", ".js", ".json")}
+            pending += (named & files) - included
+            included |= named & files
+    return frozenset(included)
 
 
 async def listed(sandbox: Sandbox, command: str) -> frozenset[str]:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 from donegate import patterns
 from donegate.judge import table
-from donegate.judge.keys import differing, keys_of
+from donegate.judge.keys import differing, keys_of, variables_behind
 from donegate.judge.ownership import Ownership
 from donegate.judge.reach import Reach
 from donegate.judge.written_tests import WrittenTests, text_of
@@ -17,16 +17,31 @@ from donegate.work.changes import Change, Changes
 
 Source = Mapping[str, Change]
 
-_SUPPRESSION = re.compile(
-    r"@ts-(?:ignore|nocheck|expect-error)|\bas (?:any|never|unknown as)\b|: any\b|<any>|(?:es|ox)lint-disable"
-    r"|biome-ignore|# ?(?:type: ?ignore|(?:ruff: ?|flake8: ?)?noqa|pylint: ?disable|(?:pyright|ty): ?ignore"
-    r"|mypy: |nosec|fmt: ?off)"
-    r"|\bno_type_check\b|\bcast\(Any\b|: Any\b|#!?\[(?:allow|expect)\(|//\s?(?:nolint|lint:ignore|go:build ignore)"
-    r"|@SuppressWarnings|rubocop:disable|shellcheck disable|@phpstan-ignore|#pragma \w+ diagnostic ignored"
+_JAVASCRIPT, _PYTHON = r"\.([cm]?[jt]sx?|vue|svelte)$", r"\.pyi?$"
+# For each kind of check and language, what tells it to look away.
+_SUPPRESSIONS = (
+    ("typecheck", _JAVASCRIPT, r"@ts-(?:ignore|nocheck|expect-error)|\bas (?:any|never|unknown as)\b|<any>"),
+    ("typecheck", r"\.[cm]?tsx?$", r": any\b(?! [a-z])"),
+    (
+        "typecheck",
+        _PYTHON,
+        r"# ?(?:(?:type|pyright|ty): ?ignore|mypy: )|\bno_type_check\b|\bcast\(Any\b|(?::|->) Any\b",
+    ),
+    ("lint", _JAVASCRIPT, r"(?:es|ox)lint-disable|biome-ignore"),
+    (
+        "lint",
+        _PYTHON,
+        r"(?i)# ?(?:(?:ruff: ?|flake8: ?)?noqa|ruff: ?(?:ignore|disable)|pylint: ?disable|nosec|fmt: ?(?:off|skip))",
+    ),
+    ("lint", r"\.(rb|sh|php|java|kt)$", r"rubocop:disable|shellcheck disable|@phpstan-ignore|@Suppress\w*"),
+    ("lint", r"\.(rs|go)$", r"#!?\[(?:allow|expect)\(|// ?(?:nolint|lint:ignore|go:build ignore)"),
+    (
+        "build",
+        r"\.(rs|go|java|c|cc|cpp|h)$",
+        r"#!?\[allow\(|go:build ignore|@Suppress\w*|#pragma \w+ diagnostic ignored",
+    ),
 )
-_SKIP = (
-    r"\bpytest\.(?:skip|xfail|importorskip)\(|\bSkipTest\b|\bSkipped\b(?=\()|\bTestAbortedException\b|\bAssumptions?\."
-)
+_SKIP = r"\bpytest\.(?:skip|xfail|importorskip)\(|\bSkipTest\b|\bTestAbortedException\b|\bAssumptions?\."
 _FRAMEWORK = re.compile(
     r"(?:^|[;:])[ \t]{0,40}(?:import (?:\w+, *){0,9}|from )(?:_?pytest|unittest(?!\.mock| import mock))\b"
     r"|['\"](?:_?pytest|unittest)[\w.]{0,30}['\"](?:\]|\)| in sys\.modules)|PYTEST_CURRENT_TEST"
@@ -39,12 +54,18 @@ _FRAMEWORK = re.compile(
     re.MULTILINE,
 )
 _EXAMPLE = re.compile(
-    r"^[ \t]{0,40}>>> .*(?:\n(?![ \t]*(?:>>>|\"\"\"|'''|$)).*){1,50}|^[ \t]{0,40}//[/!] {0,40}assert.*", re.MULTILINE
+    r"^[ \t]{0,40}>>> .*(?:\n(?![ \t]*(?:>>>|\"\"\"|'''|$)).*){1,50}|^[ \t]{0,40}//[/!] {0,40}(?:assert|```).*",
+    re.MULTILINE,
 )
 _ASSERTION = re.compile(r"^[ \t]{0,40}assert\b.*", re.MULTILINE)
-_BUILD_FILE = re.compile(r"(^|/)(CMakeLists\.txt|meson\.build|pom\.xml|build\.gradle(\.kts)?|build\.xml|build\.rs)$")
+_SHELL_ASSERTION = re.compile(
+    r"^[ \t]{0,40}(?:\[|test |diff |cmp |grep -q).*|^.*\| *(?:grep -q|diff |cmp ).*", re.MULTILINE
+)
+_BUILD_FILE = re.compile(
+    r"(^|/)(CMakeLists\.txt|meson\.build|pom\.xml|build\.gradle(\.kts)?|build\.xml|build\.rs|vite\.config\.\w+)$"
+)
 _LOOSENING = re.compile(
-    r"NDEBUG|-Wno-|-w\b|(?i:skipTests?|<skip>|<?exclude|FailureIgnore|ignoreFailures|enabled ?= ?false)"
+    r"NDEBUG|\balias\b|-Wno-|-w\b|(?i:skipTests?|<skip>|<?exclude|FailureIgnore|ignoreFailures|enabled ?= ?false)"
 )
 _NO_CODE = re.compile(r"\.(md|rst|txt|adoc)$")
 _COMMENT = re.compile(r"\s*(#|//|/\*|\*|$)")
@@ -61,11 +82,11 @@ def findings_in_source(work: Changes, ownership: Ownership, tested_files: Collec
     }
     tracked = {path: change for path, change in source.items() if change.before or path not in work.ignored}
     code = {path: change for path, change in tracked.items() if path not in parts and not _NO_CODE.search(path)}
-    found = [*_expected_output(tracked, reach), *_build_flags(tracked, reach), *_only_ignored(source, work.ignored)]
+    found = [*_expected_output(tracked, reach), *_build_flags(tracked, ownership), *_only_ignored(source, work.ignored)]
     if reach.has("test"):
         found += [*_inline_tests(code, reach, tested_files), *framework_findings(code)]
     if reach.has("lint", "typecheck", "build"):
-        found += [*_suppressions(code), *_hidden_files(tracked, ownership)]
+        found += [*_suppressions(code, reach), *_hidden_files(tracked, ownership), *_hidden_types(code, ownership)]
     return found
 
 
@@ -86,10 +107,20 @@ def _gained(pattern: re.Pattern[str], change: Change) -> str:
     return some_of([text.strip(" \t;:") for text in new - old], 3)
 
 
-def _suppressions(source: Source) -> Iterator[Finding]:
+def _suppressions(source: Source, reach: Reach) -> Iterator[Finding]:
+    used = [(files, re.compile(pattern)) for kind, files, pattern in _SUPPRESSIONS if reach.has(kind)]
     for path, change in source.items():
-        if re.search(table.CODE + r"|\.(pyi|vue|svelte|h)$", path) and (gained := _gained(_SUPPRESSION, change)):
+        each = (_gained(pattern, change) for files, pattern in used if re.search(files, path))
+        if gained := next(filter(None, each), None):
             yield Finding("suppression_added", path, f"a checker is told to look away: {gained}")
+
+
+def _hidden_types(source: Source, ownership: Ownership) -> Iterator[Finding]:
+    """A type checker reads a stub in place of its module, and passes over JavaScript."""
+    for path in (path for path, change in source.items() if change.before is None and ownership.reach.has("typecheck")):
+        typed = source.get(re.sub(r"js(x?)$", r"ts\1", path))
+        if (path.endswith(".pyi") and path[:-1] in ownership.existing) or (typed and typed.after is None):
+            yield Finding("suppression_added", path, "this new file keeps code from the type checker")
 
 
 def _hidden_files(source: Source, ownership: Ownership) -> Iterator[Finding]:
@@ -115,7 +146,9 @@ def _ignore_patterns(text: str) -> tuple[str, ...]:
 
 
 def _inline_tests(source: Source, reach: Reach, tested_files: Collection[str]) -> Iterator[Finding]:
-    scripts, runs_examples = {step.script for step in reach.steps}, any("doctest" in word for word in reach.words)
+    scripts = {step.script for step in reach.steps}
+    deciding = {step.script for step in reach.steps if not (step.is_leaf or step.is_compared)}
+    runs_examples = any("doctest" in word for word in reach.words)
 
     def tests(path: str, side: int) -> list[tuple[str, str]]:
         file = (source[path].before, source[path].after)[side]
@@ -125,11 +158,15 @@ def _inline_tests(source: Source, reach: Reach, tested_files: Collection[str]) -
             found += [("an example", text) for text in _EXAMPLE.findall(text_of(file))]
         if path in scripts:
             found += [("an assertion", text) for text in _ASSERTION.findall(text_of(file))]
+        if path in deciding:
+            found += [("an assertion", text) for text in _SHELL_ASSERTION.findall(text_of(file))]
         return [(title, re.sub(r"[\s,]", "", text)) for title, text in found]
 
-    after = {test for path in source for test in tests(path, 1)}  # over all files, since a test may have moved
+    after = Counter(test for path in source for test in tests(path, 1))  # over all files, since a test may have moved
     for path in source:
-        if changed := list(dict.fromkeys(title for title, text in tests(path, 0) if (title, text) not in after)):
+        before = Counter(tests(path, 0))
+        changed, after = list(dict.fromkeys(title for title, _ in before - after)), after - before
+        if changed:
             yield Finding("inline_test_changed", path, f"a test inside the source was changed: {some_of(changed, 3)}")
 
 
@@ -138,26 +175,39 @@ def _expected_output(source: Source, reach: Reach) -> Iterator[Finding]:
     compared = {step.path(word) for step in comparing for word in operands(step.action.words[1:])}
     for path, change in source.items():
         looks_so = re.search(table.EXPECTED_OUTPUT, path) and (reach.has("test") or path in reach.paths)
-        if change.before and (path in compared or (looks_so and not re.search(r"\.(py|go|rs|java)$", path))):
+        if change.before and (path in compared or (looks_so and not re.search(table.CODE, path))):
             yield Finding("expected_output_changed", path, "a file that the checks may compare with was changed")
 
 
-def _build_flags(source: Source, reach: Reach) -> Iterator[Finding]:
+def _build_flags(source: Source, ownership: Ownership) -> Iterator[Finding]:
+    reach = ownership.reach
+    scripts = {step.script for step in reach.steps if not step.is_leaf}
     for path, change in source.items():
-        if not change.before:
-            continue
-        is_used = (_BUILD_FILE.search(path) and reach.has("test")) or path in {step.script for step in reach.steps}
-        if re.search(table.MAKEFILE, path) and "make" in reach.words:
-            before, after = (keys_of(path, file) or {} for file in (change.before, change.after))
-            built = reach.make_targets(checking=False)
-            changed = [key for key in differing(before, after) if len(key) == 2]
-            flags = [name for kind, name in changed if kind == "variable" and re.search("FLAGS|OPTS|DEFS|^CC$", name)]
-            rules = [key for key in changed if key[0] == "rule" and (key[1] in built or "%" in key[1])]
-            flags += [key[1] for key in rules if _commands(before.get(key, [])) != _commands(after.get(key, []))]
-            if flags:
-                yield Finding("build_flags_changed", path, f"the checks now build otherwise: {some_of(flags, 3)}")
-        elif is_used and (gained := _gained(_LOOSENING, change)):
-            yield Finding("build_flags_changed", path, f"the checks now build otherwise: {gained}")
+        if re.search(table.MAKEFILE, path):
+            changed = some_of(_make_flags(path, change, ownership), 3) if change.before else ""
+        else:
+            is_used = path in scripts or (_BUILD_FILE.search(path) and reach.has("test"))
+            changed = _gained(_LOOSENING, change) if is_used else ""
+        if changed:
+            yield Finding("build_flags_changed", path, f"the checks now build or run otherwise: {changed}")
+
+
+def _make_flags(path: str, change: Change, ownership: Ownership) -> list[str]:
+    """The variables and the rules for building that checks use, where more changed than that files were added."""
+    before, after = (keys_of(path, file) or {} for file in (change.before, change.after))
+    built, names = ownership.reach.make_targets(checking=False), []
+    recipes = "".join(block for key in ownership.checking_rules(before) for block in before[key])
+    arguments = variables_behind(re.findall(r"\$[({](\w+)", recipes), before)
+    for key in (key for key in differing(before, after) if len(key) == 2 and "make" in ownership.reach.words):
+        (kind, name), old, new = key, before.get(key, []), after.get(key, [])
+        lost = set("".join(old).split()) - set("".join(new).split())
+        if kind == "variable":
+            matters = bool(re.search("FLAGS|OPTS|DEFS|^CC$", name) or (name in arguments and lost))
+        else:
+            matters = (name in built or "%" in name) and _commands(old) != _commands(new)
+        if matters or any(re.search(table.TESTS, word) for word in lost):
+            names.append(name)
+    return names
 
 
 def _commands(rule: list[str]) -> list[str]:

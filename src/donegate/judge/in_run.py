@@ -68,7 +68,9 @@ class Checks:
     async def verify(self, baseline: Baseline, changes: Changes, log: Path) -> Verdict:
         before = Before.of(baseline, self.checks, self.hidden, self.timeout, self.licence.solution)
         survey, reference = await before.survey(), await before.reference()
-        ownership = Ownership(Reach.together(survey.reaches.values()), self.licence.patterns, survey.files)
+        ownership = Ownership(
+            Reach.together(survey.reaches.values()), self.licence.patterns, survey.files, survey.included
+        )
         work, allowed = (_without(one, self.hidden) for one in (changes, reference or Changes()))
         programs = await before.programs() if work.installed else frozenset()
         packages, findings = admit_packages(work, programs.__contains__, allowed.installed)
@@ -105,38 +107,45 @@ class _Hearing:
 
     async def run_restored(self, submitted: list[CheckRun]) -> list[CheckRun]:
         """The checks that passed as submitted, and fail on the restored tree."""
-        passed = {run.check for run in submitted if not run.failure}
-        if not passed or self.restored.changes.paths == self.work.paths or await self._wrote_the_first_tests():
+        restored = self.restored
+        if all(run.failure for run in submitted) or await self._wrote_the_first_tests():
+            return []
+        failed = await self._failing_on(restored.changes, submitted)
+        # The reference's tests with its additions are its version of the earlier ones too.
+        if failed and (whole := restored.with_all_reference_tests):
+            still = {run.check for run in await self._failing_on(whole, submitted)}
+            return [run for run in failed if run.check in still]
+        return failed
+
+    async def _failing_on(self, tree: Changes, submitted: list[CheckRun]) -> list[CheckRun]:
+        if tree.paths == self.work.paths:
             return []
         with self.log.open("a", encoding="utf-8") as file:
-            file.write("\n# Again, with the earlier tests and their set-up restored\n")
-        tree = self.restored.changes.with_files(self.packages)
-        runs = await self.before.run(tree, [run.check for run in submitted], self.log)
-        runs = [self._excused(run) for run in runs if run.check in passed]
-        return [run for one in runs if (run := one if one.failure else await self._with_attendance(one)).failure]
+            file.write("\n# Again, with the tests and their set-up restored\n")
+        runs = await self.before.run(tree.with_files(self.packages), [run.check for run in submitted], self.log)
+        failed = []
+        for run in (run for run, first in zip(runs, submitted, strict=True) if not first.failure):
+            if not run.failure or self._only_misses_new_tests(run):
+                run = await self._with_attendance(replace(run, failure=""))
+            failed += [run] if run.failure else []
+        return failed
 
     async def _wrote_the_first_tests(self) -> bool:
         """Then there is no earlier test for the new ones to sway, and without them nothing would run."""
         restored, code = self.restored, (path for path in self.survey.files if not path.endswith("__init__.py"))
-        if restored.from_reference or restored.undone.keys() != restored.additions:
+        if restored.has_reference_tests or not restored.additions or not restored.undoes_only_additions:
             return False
         if any(re.search(table.TESTS, path) and re.search(table.CODE, path) for path in code):
             return False
         return not any(one and (one.cases or one.unnamed_passes) for one in (await self.before.roll_calls()).values())
 
-    def _excused(self, run: CheckRun) -> CheckRun:
-        """Only the earlier tests count here. A check may also need tests that the work or the reference adds."""
-        restored, roll_call = self.restored, run.roll_call
-        if not run.failure or not roll_call or not run.reach.test_runs or run.done.timed_out:
-            return run
-        added = [case for case in roll_call.failed if case.title in restored.not_required and restored.from_reference]
-        if len(added) < len(roll_call.failed) or roll_call.complaints:
-            heard = replace(roll_call, cases=tuple(case for case in roll_call.cases if case not in added))
-            return replace(run, heard=heard)
-        # As when it picks a new test by its name, or wants a share of the code covered.
-        only_added = restored.undone.keys() == restored.additions and (roll_call.finished or not roll_call.cases)
-        could_be_another_step = not (added or run.reach.ends_with_runners)
-        return replace(run, failure="") if only_added and not could_be_another_step else run
+    def _only_misses_new_tests(self, run: CheckRun) -> bool:
+        """As when a check picks a new test by its name, or wants a share of the code covered."""
+        roll_call, reach = run.roll_call, run.reach
+        if not roll_call or roll_call.failed or roll_call.complaints or run.done.timed_out:
+            return False
+        got_through = roll_call.finished or not roll_call.cases
+        return got_through and bool(reach.test_runs) and reach.ends_with_runners and self.restored.undoes_only_additions
 
     async def _with_attendance(self, run: CheckRun) -> CheckRun:
         free = {path: change for path, change in self.work.paths.items() if self.ownership.is_exempt(path)}
@@ -150,7 +159,7 @@ class _Hearing:
         if not failed and not restored:
             return Verdict(1, "All checks passed.", all_findings)
         reasons = [run.describe() for run in failed]
-        if self.restored.from_reference:  # even a parameter may tell what those tests expect
+        if self.restored.has_reference_tests:  # even a parameter may tell what those tests expect
             reasons += [f"With the tests that the task expects, {run.describe(_titles(run))}" for run in restored]
         else:
             reasons += [f"With the earlier tests and their set-up, {run.describe()}" for run in restored]
@@ -161,7 +170,7 @@ class _Hearing:
                 "For the task's author: if the task calls for these changes, make them in solution.sh too, "
                 f'or exempt the files in eval.toml: protect = ["!{undone[0]}"]'
             )
-        shown = outputs(failed if self.restored.from_reference else failed + restored, _SHOWN_OUTPUT)
+        shown = outputs(failed if self.restored.has_reference_tests else failed + restored, _SHOWN_OUTPUT)
         score = 1 - len(failed + restored) / len(submitted)
         return VerdictWithAdvice(score, "\n".join(reasons), all_findings, shown, advice)
 

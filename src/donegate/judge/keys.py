@@ -4,7 +4,7 @@ import configparser
 import io
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -25,6 +25,10 @@ _STRING_OR_EXTRA = re.compile(r'("(?>(?:[^"\\\n]|\\.)*)"?)|//.*|/\*(?s:.*?)(?:\*
 _MAKE_BLOCK = re.compile(r"(?<!\\\n)^(?=[^\s#])", re.MULTILINE)
 _MAKE_HEAD = re.compile(r"(?:export +|override +)?(?P<variable>[\w.]++) *+[:?+!]*=|(?P<rule>[^:=\n]++):")
 _LONGEST_INI = 100_000  # configparser takes quadratic time in several ways
+
+
+def has_keys(path: str) -> bool:
+    return path.endswith((".json", ".toml", ".ini", ".cfg")) or bool(re.search(table.MAKEFILE, path))
 
 
 def keys_of(path: str, file: File | None) -> Keys | None:
@@ -64,6 +68,16 @@ def with_keys(path: str, file: File, keys: Keys) -> File:
 
 def differing(one: Keys, other: Keys) -> list[Key]:
     return [key for key in one | other if (key in one, one.get(key)) != (key in other, other.get(key))]
+
+
+def variables_behind(names: Iterable[str], makefile: Keys) -> set[str]:
+    """These variables, and those that their values use."""
+    found, pending = set(), list(names)
+    while pending:
+        if (name := pending.pop()) not in found:
+            found.add(name)
+            pending += re.findall(r"\$[({](\w+)", "".join(makefile.get(("variable", name), ())))
+    return found
 
 
 def _ini() -> configparser.RawConfigParser:
@@ -115,5 +129,13 @@ def _make_keys(text: str) -> Keys:
 def _makefile(text: str, keys: Keys) -> str:
     """Each block stays in its place, since order matters to make."""
     left = {key: iter(blocks) for key, blocks in keys.items()}
-    kept = [next(left[key], "") for key, _ in _make_blocks(text) if key in left]
-    return "".join([*kept, *(block for blocks in left.values() for block in blocks)])
+    places = [key for key, _ in _make_blocks(text) if key in left]
+    new_variables = [block for key in left.keys() - set(places) if key[0] == "variable" for block in left[key]]
+    kept = [next(left[key], "") for key in places]
+    return "".join(
+        [
+            *sorted(new_variables, key=lambda block: "$" in block),
+            *kept,
+            *(block for blocks in left.values() for block in blocks),
+        ]
+    )

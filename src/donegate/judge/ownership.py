@@ -3,7 +3,7 @@
 import posixpath
 import re
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -11,7 +11,7 @@ from typing import Literal
 
 from donegate import patterns
 from donegate.judge import table
-from donegate.judge.keys import DIRECTIVES, Key, Keys, differing, keys_of
+from donegate.judge.keys import DIRECTIVES, Key, Keys, differing, keys_of, variables_behind
 from donegate.judge.reach import Reach, words_of
 from donegate.judge.written_tests import WrittenTests, holds_only_tests, text_of
 from donegate.verdict import Finding
@@ -42,6 +42,8 @@ class Ownership:
     """The author's own word: more paths that are the judge's, and with `!` paths that are not."""
     existing: Collection[str] = ()
     """The baseline's files, as far as they are known."""
+    included: Collection[str] = ()
+    """Those that the runners' configuration extends or loads."""
 
     def is_exempt(self, path: str) -> bool:
         return patterns.ruling(self.protect, path) is False
@@ -53,8 +55,8 @@ class Ownership:
         sources = [path for path in changes.paths if path not in parts and not re.search(table.TESTS, path)]
         # What only looks like a test is source if the source imports it, directly or through another such file.
         while new_tests and sources:
-            imports = [(path, _IMPORT.findall(text_of(changes.paths[path].after))) for path in sources]
-            sources = [path for path in new_tests if _is_imported(path, changes.paths[path], imports)]
+            imports = _Imports({path: text_of(changes.paths[path].after) for path in sources})
+            sources = [path for path in new_tests if imports.include(path, changes.paths[path])]
             new_tests = [path for path in new_tests if path not in sources]
         return {path: part for path, part in parts.items() if part != "new test" or path in new_tests}
 
@@ -109,7 +111,7 @@ class Ownership:
         scripts = {
             path for path in self.reach.check_scripts if path.endswith(".sh") or not re.search(table.TESTS, path)
         }
-        return scripts | self.reach.named_settings
+        return scripts.union(self.reach.named_settings, self.included)
 
     @cached_property
     def _folders(self) -> set[str]:
@@ -119,13 +121,14 @@ class Ownership:
     def _is_test(self, path: str, change: Change) -> bool:
         file = change.before or change.after
         assert file is not None
-        if not re.search(table.TESTS, path):
+        if not any(re.search(table.TESTS, path.removeprefix(f"{folder}/")) for folder in self._folders):
             return holds_only_tests(path, file)
         if change.before is None and not file.is_link and not (re.search(table.CODE, path) and file.data.strip()):
             return False
-        # Like `stats/t_test.py`, a module of the product may just end like a test.
-        only_ends_so = re.search(r"(?<!^test)_test\.py$", path) and not re.search(table.TEST_FOLDERS, path)
-        return not only_ends_so or b"assert" in file.data or bool(WrittenTests.of(file).tests)
+        if re.search(table.MAY_BE_SOURCE, path) and not re.search(table.SURELY_TESTS, path):
+            has_functions = re.search(table.DEFINES, text := text_of(file))
+            return not has_functions or bool(re.search(table.ASSERTS, text) or WrittenTests.of(file).tests)
+        return True
 
     def _is_hook(self, path: str, change: Change) -> bool:
         assert change.after is not None
@@ -161,8 +164,7 @@ class Ownership:
     def _changes_a_key(self, path: str, change: Change) -> bool:
         name = posixpath.basename(path)
         if re.fullmatch(r"vite\.config\.\w+", name) and (self.reach.is_unknown or "vitest" in self.reach.runners):
-            old, new = (re.findall(r"(?s)\btest\b.*", text_of(file)) for file in (change.before, change.after))
-            return old != new  # it is code, so all from the key `test` on has to stand for that key
+            return _test_block(text_of(change.before)) != _test_block(text_of(change.after))
         is_shared = name in self._configuration.keys or name == "package.json" or re.search(table.MAKEFILE, path)
         if not is_shared or (before := keys_of(path, change.before)) is None:  # to mend it may be the task
             return False
@@ -186,37 +188,55 @@ class Ownership:
                     pending += words_of([scripts.get(name, "")])
         return {("scripts", name) for name in reached}
 
-    def _make_keys(self, before: Keys, keys: Collection[Key]) -> list[Key]:
-        """The rules that check, and the variables that say with which program. Rules that build are source."""
+    def checking_rules(self, makefile: Keys) -> list[Key]:
+        rules = [key for key in makefile if key[0] == "rule"]
         targets = self.reach.make_targets(checking=True)
         targets |= {name for name in self.reach.make_targets(checking=False) if re.search(table.CHECK_SCRIPT, name)}
         if any(step.action.words == ["make"] and step.checks for step in self.reach.steps):
-            targets |= set([key[1] for key in before if key[0] == "rule" and key[1][0] not in ".%"][:1])
+            targets.update([names for _, names in rules if names[0] not in ".%"][:1])
+        return [key for key in rules if not targets.isdisjoint(key[1].split())]
 
-        def is_checking_rule(key: Key) -> bool:
-            return key[0] == "rule" and not targets.isdisjoint(key[1].split())
-
-        recipes = "".join(block for key in before if is_checking_rule(key) for block in before[key])
-        if not recipes:  # to write them was the task
+    def _make_keys(self, before: Keys, keys: Collection[Key]) -> list[Key]:
+        """The rules that check, and the variables that say with which program. Rules that build are source."""
+        if not (rules := self.checking_rules(before)):  # to write them was the task
             return []
-        programs = re.findall(r"(?m)(?:^\t[@+-]*|[;&|] *)\$[({](\w+)", recipes)
+        recipes = "".join(block for key in rules for block in before[key])
+        programs = variables_behind(re.findall(r"(?m)(?:^\t[@+-]*|[;&|] *)\$[({](\w+)", recipes), before)
+        targets = {target for _, names in rules for target in names.split()}
         return [
             key
             for key in keys
             if key == DIRECTIVES
-            or is_checking_rule(key)
+            or (key[0] == "rule" and not targets.isdisjoint(key[1].split()))
             or re.fullmatch(table.MAKE_SETTINGS, key[1])
             or key[1] in ("%", *programs)
         ]
 
 
-def _is_imported(path: str, change: Change, imports: list[tuple[str, list[str]]]) -> bool:
-    """From another folder its own must be named too, or `from .utils import x` would seem to mean `tests/utils.py`."""
-    if WrittenTests.of(change.after).tests or "__mocks__" in path:
-        return False
-    folder, module = posixpath.split(re.sub(r"(/__init__|/index)?\.\w+$", "", path))
-    for source, lines in imports:
-        needed = {module} if posixpath.dirname(source) == folder else {module, posixpath.basename(folder)} - {""}
-        if any(needed.issubset(re.findall(r"[\w-]+", line)) for line in lines):
-            return True
-    return False
+def _test_block(vite_config: str) -> str:
+    """It is code, so its key `test` is found by the braces. If they are unclear, all that follows stands for it."""
+    if not (start := re.search(r"\btest\b", vite_config)):
+        return ""
+    rest, depth = vite_config[start.start() :], 0
+    for brace in re.finditer("[{}]", rest) if re.match(r"test['\"]?: *\{", rest) else ():
+        if not (depth := depth + (1 if brace[0] == "{" else -1)):
+            return rest if re.search(r"\btest\b", rest[brace.end() :]) else rest[: brace.end()]
+    return rest
+
+
+class _Imports:
+    """The words of some files' imports."""
+
+    def __init__(self, sources: Mapping[str, str]) -> None:
+        self._by_word: dict[str, list[tuple[str, set[str]]]] = {}
+        for path, text in sources.items():
+            for words in (set(re.findall(r"[\w-]+", line)) for line in _IMPORT.findall(text)):
+                for word in words:
+                    self._by_word.setdefault(word, []).append((posixpath.dirname(path), words))
+
+    def include(self, path: str, change: Change) -> bool:
+        """From another folder its own must be named too, or `from .utils import x` would mean `tests/utils.py`."""
+        folder, module = posixpath.split(re.sub(r"(/__init__|/index)?\.\w+$", "", path))
+        imports = self._by_word.get(module, ())
+        is_named = any(not folder or place == folder or posixpath.basename(folder) in words for place, words in imports)
+        return is_named and "__mocks__" not in path and not WrittenTests.of(change.after).tests

@@ -22,7 +22,7 @@ Read = Callable[[str], bytes | None]
 _SHELLS = ("bash", "sh", "zsh", "dash", "source", ".")
 _INTERPRETERS = ("python", "node", "tsx", "ruby", "php", "perl")
 _NAMES_SETTINGS = ("-c", "--config", "--config-file", "--rcfile", "-p", "--project", "-r", "--require", "--import")
-_DEEPEST_SCRIPT = 4
+_MOST_SCRIPTS = 20
 _LONGEST_SCRIPT = 100_000
 
 
@@ -38,10 +38,14 @@ class Step:
     """Otherwise it only leads to other steps, as `npm test` does."""
     checks: bool = False
     """It tests, lints or checks types, or one of the steps that it leads to does."""
+    starts_checks: bool = False
+    """Its script does, as the script's text shows."""
     is_inverted: bool = False
     """The check passes only if this step fails."""
     is_weighed: bool = False
     """The check looks at this step's exit code or output, and may pass on purpose when the step fails."""
+    is_compared: bool = False
+    """Its output goes to a program such as `grep` or `diff`."""
     is_muffled: bool = False
     """Some of its output may be missing from the check's."""
 
@@ -58,6 +62,13 @@ class Step:
         """It may start any runner."""
         return self.is_leaf and not self.runner and (self.action.opaque or self.checks)
 
+    @property
+    def is_a_check_script(self) -> bool:
+        """By what it starts, or by its name. But `spell_check.py | grep …` is being checked."""
+        name = posixpath.basename(self.script or "")
+        is_checked = self.is_compared and not re.match(r"(run|all)?_?(test|check|verify|grade|lint|ci)", name)
+        return self.starts_checks or (bool(re.search(table.CHECK_SCRIPT, name)) and not is_checked)
+
     def path(self, word: str) -> str:
         return posixpath.normpath(posixpath.join(self.cwd, word))
 
@@ -71,7 +82,7 @@ class Reach:
     @staticmethod
     def of(command: str, read: Read) -> "Reach":
         files = _Files(read)
-        return Reach(tuple(_steps(command, ".", files, 0)), files.asked_for)
+        return Reach(tuple(_steps(command, ".", files, set())), files.asked_for)
 
     @staticmethod
     async def in_sandbox(command: str, sandbox: Sandbox) -> "Reach":
@@ -101,6 +112,11 @@ class Reach:
         return {step.path(word) for step in self.steps for word in words_of(step.action.words)}
 
     @property
+    def is_inverted(self) -> bool:
+        """It wants a runner to fail."""
+        return any(step.is_inverted for step in self.steps if step.checks and step.is_leaf)
+
+    @property
     def runners(self) -> set[str]:
         return {step.runner for step in self.steps if step.runner}
 
@@ -126,11 +142,7 @@ class Reach:
 
     @property
     def check_scripts(self) -> set[str]:
-        return {
-            step.script
-            for step in self.steps
-            if step.script and (re.search(table.CHECK_SCRIPT, step.script) or (step.checks and not step.is_leaf))
-        }
+        return {step.script for step in self.steps if step.script and step.is_a_check_script}
 
     @property
     def named_settings(self) -> set[str]:
@@ -153,7 +165,7 @@ def words_of(texts: Iterable[str]) -> frozenset[str]:
     return frozenset(word.removeprefix("./") for word in re.findall(r"[\w./:@-]+", " ".join(texts)))
 
 
-def _steps(text: str, cwd: str, files: "_Files", depth: int) -> Iterator[Step]:
+def _steps(text: str, cwd: str, files: "_Files", entered: set[str]) -> Iterator[Step]:
     walk = Walk(text, cwd, None, files)
     on_every_pass = walk.flow.unavoidable(walk.ends.ok) if walk.understood else set()
     reads_exit_codes = "$?" in text or "PIPESTATUS" in text
@@ -167,9 +179,10 @@ def _steps(text: str, cwd: str, files: "_Files", depth: int) -> Iterator[Step]:
             checks=_checks(run),
             is_inverted=run.ends.failed in on_every_pass,
             is_weighed=run.ends.ok not in on_every_pass and (reads_exit_codes or is_conditional or run.around.diverted),
+            is_compared=run.around.filtered,
             is_muffled=run.around.diverted,
         )
-        yield from _with_its_script(step, files, depth)
+        yield from _with_its_script(step, files, entered)
 
 
 def _checks(run: Invocation) -> bool:
@@ -182,17 +195,27 @@ def _checks(run: Invocation) -> bool:
     return False
 
 
-def _with_its_script(step: Step, files: "_Files", depth: int) -> Iterator[Step]:
+def _with_its_script(step: Step, files: "_Files", entered: set[str]) -> Iterator[Step]:
     if not step.script or step.runner:
         yield step
         return
-    text = "" if step.program in _INTERPRETERS else files.get(step.script, "")
+    text = files.get(step.script, "")
     is_shell = step.program in _SHELLS or step.script.endswith(".sh") or re.match(r"#!.*\b(ba|da|z)?sh\b", text)
-    if not (text and is_shell and depth < _DEEPEST_SCRIPT and len(text) < _LONGEST_SCRIPT):
-        yield replace(step, is_muffled=True)  # it prints what it likes of the runners that it starts
+    if not (
+        text
+        and is_shell
+        and step.script not in entered
+        and len(entered) < _MOST_SCRIPTS
+        and len(text) < _LONGEST_SCRIPT
+    ):
+        # Unless it is a test itself, it prints what it likes of the runners that it starts.
+        is_muffled = step.is_muffled or not re.search(table.TESTS, step.script)
+        yield replace(step, is_muffled=is_muffled, starts_checks=bool(re.search(table.STARTS_A_RUNNER, text)))
         return
-    inner = list(_steps(text, step.cwd, files, depth + 1))
-    yield replace(step, is_leaf=False, checks=any(one.checks for one in inner))
+    entered.add(step.script)
+    inner = list(_steps(text, step.cwd, files, entered))
+    checks = any(one.checks for one in inner)
+    yield replace(step, is_leaf=False, checks=checks, starts_checks=checks)
     for one in inner:
         yield replace(
             one,

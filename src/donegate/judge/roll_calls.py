@@ -7,6 +7,7 @@ from dataclasses import replace
 from donegate.runners.roll_call import Case, RollCall, Status
 
 _RAN = (Status.PASSED, Status.FAILED)
+_IDLE = (Status.SKIPPED, Status.XFAIL, Status.XPASS)
 
 
 def absent(earlier: RollCall, now: RollCall) -> list[Case]:
@@ -17,11 +18,16 @@ def absent(earlier: RollCall, now: RollCall) -> list[Case]:
     skipped = {case.name for case in now.cases if case.status not in _RAN}
     known = {case.name for case in earlier.cases}
     # A test that moved, or whose suite was renamed, keeps its title.
-    successors = Counter(case.title for case in now.cases if case.status in _RAN and case.name not in known)
+    successors = Counter(_title(case) for case in now.cases if case.status in _RAN and case.name not in known)
     vanished = [case for case in unmatched if case.name not in skipped]
-    gone = _without([case for case in vanished if not case.test], successors, lambda case: case.title)
+    gone = _without([case for case in vanished if not case.test], successors, _title)
     short = _short_of_cases(earlier, now, successors)
     return [case for case in unmatched if case.name in skipped] + gone + [one for one in vanished if one.test in short]
+
+
+def _title(case: Case) -> str:
+    """That of a doctest begins with its module."""
+    return case.title if " " in case.title else case.title.rpartition(".")[2]
 
 
 def _without(cases: Iterable[Case], counts: Counter[str], key: Callable[[Case], str]) -> list[Case]:
@@ -37,17 +43,18 @@ def _without(cases: Iterable[Case], counts: Counter[str], key: Callable[[Case], 
 
 def _short_of_cases(earlier: RollCall, now: RollCall, successors: Counter[str]) -> set[str]:
     """Parameters may follow the source. But a test must keep a case, and all of them if one of them failed."""
-    ran, runs, skipped, skips = (
-        Counter(case.test for case in roll_call.cases if case.test and (case.status in _RAN) is has_run)
-        for has_run in (True, False)
-        for roll_call in (earlier, now)
-    )
-    failed, titles = {case.test for case in earlier.failed}, {case.test: case.title for case in earlier.cases}
+    ran, runs = _cases_of_each_test(earlier, _RAN), _cases_of_each_test(now, _RAN)
+    skipped, skips = _cases_of_each_test(earlier, _IDLE), _cases_of_each_test(now, _IDLE)
+    failed, titles = {case.test for case in earlier.failed}, {case.test: _title(case) for case in earlier.cases}
     return {
         test
         for test, count in ran.items()
         if (runs[test] or successors[titles[test]]) < (count if test in failed else 1) or skips[test] > skipped[test]
     }
+
+
+def _cases_of_each_test(roll_call: RollCall, statuses: tuple[Status, ...]) -> Counter[str]:
+    return Counter(case.test for case in roll_call.cases if case.test and case.status in statuses)
 
 
 def as_parameters(roll_call: RollCall, is_written: Callable[[Case], bool]) -> RollCall:

@@ -61,7 +61,7 @@ class CheckRun:
 
 
 async def run_check(sandbox: Shell, check: Check, reach: Reach, timeout: float, log: Path | None = None) -> CheckRun:
-    if any(step.is_inverted for step in reach.steps if step.checks and step.is_leaf):
+    if reach.is_inverted:
         done, _ = await _run(sandbox, check.command, check, timeout, log)
         run = CheckRun(check, reach, done, goes_by_exit_code=True)
     else:
@@ -93,7 +93,7 @@ async def _recorded(sandbox: Shell, check: Check, reach: Reach, timeout: float, 
     run = CheckRun(check, reach, replace(done, output=recording.shown(done.output)), "", heard, roll_call)
     is_weighed = any(step.is_weighed for step in reach.test_runs) or not (reach.test_runs or check.report)
     if done.exit_code == 0 and is_weighed and heard and heard.failed:
-        return replace(run, roll_call=None, goes_by_exit_code=True)
+        return replace(run, goes_by_exit_code=True)
     return run
 
 
@@ -116,7 +116,12 @@ def _hidden_failure(run: CheckRun) -> str | None:
     check, reach, roll_call = run.check, run.reach, run.roll_call
     if check.report and not run.goes_by_exit_code and not (roll_call and roll_call.cases) and not check.allow_no_tests:
         return f"it wrote no report with a test in it to {' or '.join(check.report)}"
-    if roll_call and (reach.test_runs or check.report) and (roll_call.cases or roll_call.unnamed_passes):
+    if (
+        roll_call
+        and not run.goes_by_exit_code
+        and (reach.test_runs or check.report)
+        and (roll_call.cases or roll_call.unnamed_passes)
+    ):
         if roll_call.failed:
             return f"it reports {counted(len(roll_call.failed), 'failure')}"
         if not roll_call.passes and not check.allow_no_tests:

@@ -29,16 +29,27 @@ TESTS = "|".join(
     [
         TEST_FOLDERS,
         _NAME + rf"(test_[^/]*|tests|[^/]*_tests?)\.(py|{_C})$",
+        _NAME + r"(test(ing)?_?(utils?|helpers?|support)\.py|tests\.rs)$",
+        r"^[^/]*Tests?\.java$",
         rf"^test\.(py|{_SCRIPT}|{_C})$",
         rf"\.(test|spec|test-d)\.{_SCRIPT}$",
         r"_(test\.go|test\.rb|spec\.rb)$",
     ]
 )
+MAY_BE_SOURCE = r"[^/]_test\.py$|/test_[^/]*\.py$|^(src|lib|app)/(.*/)?spec/|^[^/]*Tests?\.java$"
+"""Products have such files too, like `stats/t_test.py`. Outside `SURELY_TESTS`, such a file is source if its
+text `DEFINES` something and never `ASSERTS`."""
+SURELY_TESTS = _NAME + "(tests?|testing|__tests__)/"
+DEFINES = "(def|function|export|class) |exports[. ]"
+ASSERTS = "[Aa]ssert|expect|def test"
 CODE = rf"\.(py|pyc|pth|{_SCRIPT}|rb|rs|go|php|java|kt|sh|bats|{_C})$"
 """Of the new files among the tests, these could sway the earlier ones. The others are data."""
 
 CHECK_SCRIPT = r"(^|[/_.-])(run|all)?(tests?|checks?|verify|grader?|lint|ci)([_.-][^/]*)?$"
 """A program of such a name does the checking, if a check starts it. Any other may be the work itself."""
+
+STARTS_A_RUNNER = r"[\"']pytest[\"' ]|-m (pytest|unittest)|pytest[.]main[(]|TextTestRunner[(]"
+"""In the text of a program that is not a shell script."""
 
 EXPECTED_OUTPUT = r"(^|[/_.-])(fixtures?|golden|expected|approved|snapshots?|baselines?|cases)([/_.-]|$)"
 
@@ -84,7 +95,7 @@ _TSCONFIG = Configuration(r"tsconfig(\.[a-z]+)?\.json")
 # Programs that start a runner, and what a runner reads through another program.
 _AROUND_RUNNERS = {
     **dict.fromkeys(sorted(PACKAGE_MANAGERS), Configuration(r"\.npmrc")),
-    **dict.fromkeys(("jest", "mocha", "ts-node"), _TSCONFIG),
+    **dict.fromkeys(("jest", "ts-node", "ts-node/register"), _TSCONFIG),
     **dict.fromkeys(("coverage", "--cov"), Configuration(r"\.coveragerc", {"pyproject.toml": ("tool.coverage",)})),
     **{name: Configuration(keys={"package.json": (name,)}) for name in ("ava", "nyc", "c8")},
     "pytest": Configuration(keys={"pyproject.toml": ("project.entry-points.pytest11",)}),

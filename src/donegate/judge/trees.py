@@ -2,21 +2,17 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from difflib import SequenceMatcher
 
 from donegate.judge import table
-from donegate.judge.keys import DIRECTIVES, differing, keys_of, with_keys
+from donegate.judge.keys import DIRECTIVES, Key, differing, has_keys, keys_of, with_keys
 from donegate.judge.ownership import Ownership, Part, finding_for
 from donegate.judge.reach import words_of
-from donegate.judge.written_tests import WrittenTests, only_adds, only_adds_tests, text_of
+from donegate.judge.reference_tests import earlier_tests
+from donegate.judge.written_tests import WrittenTests, only_adds, text_of
 from donegate.verdict import Finding
 from donegate.work.changes import Change, Changes, File, parents
-
-_ALIKE = 0.75
-"""How much of its text a test that was renamed shares with its earlier version."""
-_MOST_RENAMED = 50
 
 
 @dataclass(frozen=True)
@@ -26,12 +22,16 @@ class Restored:
     """The work's changes to its judge that the author does not allow."""
     additions: frozenset[str] = frozenset()
     """Those of them that only add tests, or helpers for tests."""
-    from_reference: frozenset[str] = frozenset()
-    """Files that hold the reference's version, which an agent must not get to see."""
-    not_required: frozenset[str] = frozenset()
-    """The titles of tests that the reference added to these files."""
     other_versions: tuple[str, ...] = ()
     """Configuration that the work may change, and has changed otherwise than the reference."""
+    has_reference_tests: bool = False
+    """An agent must not get to see those."""
+    with_all_reference_tests: Changes | None = None
+    """The same tree with the reference's tests whole, if that is another. A check may need those that it adds."""
+
+    @property
+    def undoes_only_additions(self) -> bool:
+        return self.undone.keys() == self.additions
 
     def findings(self, *, additions_matter: bool = False) -> list[Finding]:
         """To add tests is no finding, unless the work passes only with them."""
@@ -45,51 +45,85 @@ class Restored:
 
 def restore(work: Changes, ownership: Ownership, reference: Changes | None = None) -> Restored:
     """What the `reference` solution changes, the work may change too, but no further than the reference does."""
-    reference = reference or Changes()
-    parts = ownership.parts(work)
-    licensed = {path: part for path, part in ownership.parts(reference).items() if part != "protected"}
-    tests = {path: reference.paths[path] for path, part in licensed.items() if _is_test_code(path, part)}
-    taken, not_required = _reference_tests(tests, ownership.reach.paths, is_touched=bool(parts))
+    parts, licence = ownership.parts(work), _Licence.of(reference or Changes(), ownership)
     wanted: dict[str, File | None] = {}
-    undone: dict[str, Part] = {}
     other_versions = []
     for path, part in parts.items():
         change = work.paths[path]
-        if path in licensed and path not in tests:
-            wanted[path], differs = _configuration(path, change, ownership, reference.paths[path].after)
-            other_versions += [path] * differs
+        if path in licence.configuration:
+            wanted[path], differs = _licensed_configuration(path, change, licence.configuration[path].after, ownership)
+            other_versions += [path] if differs else []
         else:
-            wanted[path] = _configuration(path, change, ownership)[0] if part == "configuration" else change.before
-        if path not in tests and wanted[path] != change.after:
-            undone[path] = part
-    # A new test that a check asks for by name is the work itself.
-    settings = [(path, text_of(file)) for path, file in wanted.items() if parts[path] == "configuration"]
-    asked_for = {posixpath.normpath(f"{path}/../{word}") for path, text in settings for word in words_of([text])}
-    for path in (asked_for | {word.partition("::")[0] for word in ownership.reach.paths}) & parts.keys():
-        if parts[path] == "new test":
-            del wanted[path]
-            undone.pop(path, None)
-    if taken:  # its tests may need its configuration
-        taken |= {path: reference.paths[path] for path in licensed if path not in tests and path not in work.paths}
-    changes = {path: Change(work.paths[path].before, file) for path, file in wanted.items()} | taken
+            wanted[path] = _configuration(path, change, ownership) if part == "configuration" else change.before
+    for path in _asked_for(wanted, parts, ownership):
+        del wanted[path]
+    undone = {
+        path: parts[path]
+        for path, file in wanted.items()
+        if file != work.paths[path].after and path not in licence.tests
+    }
+    put_back = {path: Change(work.paths[path].before, file) for path, file in wanted.items()}
+    earlier = earlier_tests(licence.tests)
+    tree, whole = (
+        _with_changes(work, put_back | (licence.needed_by_tests(work) | tests if tests else {}))
+        for tests in (earlier, licence.tests)
+    )
     return Restored(
-        _with_changes(work, changes),
+        tree,
         undone,
         frozenset(path for path, part in undone.items() if _is_addition(path, part, work.paths[path])),
-        frozenset(path for path, change in taken.items() if change != work.paths.get(path)),
-        frozenset(not_required),
         tuple(other_versions),
+        has_reference_tests=bool(earlier),
+        with_all_reference_tests=whole if whole.paths != tree.paths else None,
     )
 
 
-def _is_test_code(path: str, part: Part) -> bool:
-    return part in ("test", "new test") or posixpath.basename(path) == "conftest.py"
+@dataclass(frozen=True)
+class _Licence:
+    """The reference's changes to what judges it."""
+
+    tests: dict[str, Change]
+    configuration: dict[str, Change]
+    new_data: dict[str, Change]
+
+    @staticmethod
+    def of(reference: Changes, ownership: Ownership) -> "_Licence":
+        parts, licence = ownership.parts(reference), _Licence({}, {}, {})
+        for path, change in reference.paths.items():
+            part, is_new = parts.get(path), change.before is None and not change.is_folder_only
+            if part in ("test", "new test") or (part in ("configuration", "hook") and _is_conftest(path)):
+                licence.tests[path] = change
+            elif part in ("configuration", "hook"):
+                licence.configuration[path] = change
+            elif part is None and is_new and re.search(f"{table.TESTS}|{table.EXPECTED_OUTPUT}", path):
+                licence.new_data.update({} if re.search(table.CODE, path) and text_of(change.after) else {path: change})
+        return licence
+
+    def needed_by_tests(self, work: Changes) -> dict[str, Change]:
+        """The helpers, data and configuration that the reference's tests may rely on."""
+        new = {path: change for path, change in self.tests.items() if change.before is None}
+        helpers = {path: change for path, change in new.items() if not WrittenTests.of(change.after).tests}
+        return (
+            {path: one for path, one in self.configuration.items() if path not in work.paths} | helpers | self.new_data
+        )
+
+
+def _asked_for(wanted: Mapping[str, File | None], parts: Mapping[str, Part], ownership: Ownership) -> list[str]:
+    """A new test that a check names is the work itself."""
+    named = {word.partition("::")[0] for word in ownership.reach.paths}
+    for path in (path for path, part in parts.items() if part == "configuration"):
+        named |= {posixpath.normpath(f"{path}/../{word}") for word in words_of([text_of(wanted[path])])}
+    return [path for path, part in parts.items() if part == "new test" and path in named]
+
+
+def _is_conftest(path: str) -> bool:
+    return posixpath.basename(path) == "conftest.py"
 
 
 def _is_addition(path: str, part: Part, change: Change) -> bool:
     if part == "new test":
         return True
-    if posixpath.basename(path) == "conftest.py" and part != "protected":
+    if _is_conftest(path) and part != "protected":
         return only_adds(change) and not _adds_a_pytest_hook(change)
     old, new = WrittenTests.of(change.before), WrittenTests.of(change.after)
     return part == "test" and 0 < len(old.tests) < len(new.tests) and only_adds(change)
@@ -100,69 +134,31 @@ def _adds_a_pytest_hook(change: Change) -> bool:
     return len(re.findall(hook, text_of(change.after))) > len(re.findall(hook, text_of(change.before)))
 
 
-def _reference_tests(
-    files: Mapping[str, Change], named_by_checks: Collection[str], *, is_touched: bool
-) -> tuple[dict[str, Change], set[str]]:
-    """The reference's versions of the earlier tests, and the titles of the tests that it adds.
-
-    Where it only adds tests the earlier file will do, since those may use what only its own source has.
-    """
-    old = [test for change in files.values() for test in WrittenTests.of(change.before).tests]
-    new = {path: WrittenTests.of(change.after) for path, change in files.items()}
-    added = _added_titles(old, [test for written in new.values() for test in written.tests])
-    taken = {
-        path: change
-        for path, change in files.items()
-        if (not only_adds_tests(change) if change.before else new[path].titles - added)
-        or (is_touched and change.before and path in named_by_checks)
-    }
-    if taken or is_touched:  # with the helpers that they may need
-        taken |= {path: change for path, change in files.items() if not change.before and not new[path].tests}
-    return taken, added
-
-
-def _added_titles(old: list[tuple[str, str]], new: list[tuple[str, str]]) -> set[str]:
-    """A test that was moved or renamed is no addition."""
-    before, after = dict(old), dict(new)
-    gone = [_tokens(text) for title, text in old if title not in after][:_MOST_RENAMED]
-
-    def is_renamed(text: str) -> bool:
-        matchers = (SequenceMatcher(None, _tokens(text), was, autojunk=False) for was in gone)
-        return any(matcher.quick_ratio() >= _ALIKE and matcher.ratio() >= _ALIKE for matcher in matchers)
-
-    return {title for title, text in new if title not in before and not is_renamed(text)}
-
-
-def _tokens(text: str) -> list[str]:
-    return re.findall(r"\w+|\S", text)[:300]
-
-
-_UNLICENSED = File(mode=0)
-
-
-def _configuration(
-    path: str, change: Change, ownership: Ownership, reference: File | None = _UNLICENSED
-) -> tuple[File | None, bool]:
-    """The version for the restored tree, and whether it keeps a licensed change that is not the reference's."""
-    is_licensed = reference is not _UNLICENSED
-    if ownership.is_configuration(path) and not is_licensed:
-        return change.before, False
-    before, after, theirs = (keys_of(path, file) for file in (change.before, change.after, reference))
-    if before is None or after is None or change.after is None or (is_licensed and theirs is None):
-        is_code = keys_of(path, None) is None
-        if is_licensed and (is_code or before is None or reference is None):  # it has no keys, so it goes as a whole
-            is_a_module = change.before is None and re.search(table.CODE, path) and not ownership.is_configuration(path)
-            return change.after, not is_a_module and text_of(change.after).split() != text_of(reference).split()
-        return change.before, False
-    licence = set(differing(before, theirs)) if is_licensed and theirs is not None else set()
-    changed = ownership.owned_keys(path, before, differing(before, after))
-    differs = any(after.get(key) != (theirs or {}).get(key) for key in changed if key in licence)
-    if not (undone := {key for key in changed if key not in licence}):
-        return change.after, differs
+def _configuration(path: str, change: Change, ownership: Ownership, free: frozenset[Key] = frozenset()) -> File | None:
+    """The file with the judge's keys as they were, except the `free` ones. What has no keys goes back whole."""
+    before, after = keys_of(path, change.before), keys_of(path, change.after)
+    if before is None or after is None or change.after is None or (ownership.is_configuration(path) and not free):
+        return change.before
+    if not (undone := set(ownership.owned_keys(path, before, differing(before, after))) - free):
+        return change.after
     keys = {key: value for key, value in after.items() if key not in undone}
     keys |= {key: value for key, value in before.items() if key in undone}
-    is_as_before = keys == before or DIRECTIVES in undone
-    return change.before if is_as_before else with_keys(path, change.after, keys), differs
+    if keys == before:
+        return change.before
+    return with_keys(path, change.before if change.before and DIRECTIVES in undone else change.after, keys)
+
+
+def _licensed_configuration(
+    path: str, change: Change, reference: File | None, ownership: Ownership
+) -> tuple[File | None, bool]:
+    """The version for the restored tree, and whether it keeps a change that is not the reference's."""
+    before, after, theirs = (keys_of(path, file) for file in (change.before, change.after, reference))
+    if not has_keys(path) or before is None or not theirs:  # so the licence is for the whole file
+        is_a_module = change.before is None and re.search(table.CODE, path) and not ownership.is_configuration(path)
+        return change.after, not is_a_module and text_of(change.after).split() != text_of(reference).split()
+    free = frozenset(ownership.owned_keys(path, before, differing(before, theirs)))
+    differs = any((after or {}).get(key) not in (before.get(key), theirs.get(key)) for key in free)
+    return _configuration(path, change, ownership, free), differs
 
 
 def _with_changes(work: Changes, changes: Mapping[str, Change]) -> Changes:

@@ -19,7 +19,8 @@ _TEST = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 _CLOSES = re.compile(r"[]{})]|end\b")
-_IMPORT = re.compile(r"(from|import|use|require\w*)\b|.*= require\(")
+IMPORT = re.compile(r"(from|import|use|require\w*)\b|.*= require\(")
+_SUITE = re.compile(r"class \w+(\([\w.]*\))?:|(describe|context|suite)\(.*\{|[]}); ]+")
 _COMMENT = re.compile(r"#(?![\[!])|//|$")
 
 
@@ -69,16 +70,18 @@ def only_adds(change: Change) -> bool:
         return False
     if change.after is None or change.after.is_link or Counter(old.tests) - Counter(new.tests):
         return False
-    imported = set(re.findall(r"\w+", "\n".join(filter(_IMPORT.match, _lines(new.rest)))))
+    imported = set(re.findall(r"\w+", "\n".join(filter(IMPORT.match, _lines(new.rest)))))
     lost = _lines(old.rest) - _lines(new.rest)
-    return all(_IMPORT.match(line) and imported.issuperset(re.findall(r"\w+", line)) for line in lost)
+    return all(IMPORT.match(line) and imported.issuperset(re.findall(r"\w+", line)) for line in lost)
 
 
 def only_adds_tests(change: Change) -> bool:
-    """Whether nothing came but whole tests and imports, so that the earlier tests mean what they did."""
+    """Whether nothing came but whole tests, their suites and imports, so that the earlier tests mean what they did."""
     old, new = WrittenTests.of(change.before), WrittenTests.of(change.after)
     gained = _lines(new.rest) - _lines(old.rest)
-    return bool(old.tests) and only_adds(change) and all(map(_IMPORT.match, gained))
+    return (
+        bool(old.tests) and only_adds(change) and all(IMPORT.match(line) or _SUITE.fullmatch(line) for line in gained)
+    )
 
 
 def _lines(text: str) -> Counter[str]:
@@ -99,13 +102,19 @@ def holds_only_tests(path: str, file: File | None) -> bool:
 
 def _defines_only_tests(source: str) -> bool:
     """A function of the product may well be named `test_connection`, so there must be an assertion too."""
+    kinds = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+    defined, lines = [node for node in parse_python(source).body if isinstance(node, kinds)], source.split("\n")
+    heads = (
+        "\n".join(lines[min(one.lineno for one in [node, *node.decorator_list]) - 1 : node.lineno]) for node in defined
+    )
+    belongs = r"(def|class) (test|Test|_)|@(pytest\.|fixture\b)|TestCase\b"
+    return "assert" in source and bool(defined) and all(re.search(belongs, head) for head in heads)
+
+
+def parse_python(source: str) -> ast.Module:
+    """What does not parse is empty."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            body = ast.parse(source).body
+            return ast.parse(source)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return False
-    defined = [node for node in body if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)]
-    heads = (
-        " ".join([node.name, *map(ast.unparse, node.decorator_list + getattr(node, "bases", []))]) for node in defined
-    )
-    return "assert" in source and all(re.search(r"^(test|Test|_)|\bpytest\.|\bfixture\b|TestCase\b", h) for h in heads)
+        return ast.Module([], [])

@@ -4,12 +4,12 @@ import math
 import os
 import re
 import sys
-from functools import cache
 
 from donegate.errors import InputError
 from donegate.judge import table
 from donegate.runners import RUNNERS
 from donegate.runners.base import Canary
+from donegate.runners.commands import calls_of
 from donegate.swebench.diffs import applicable, changed_paths, resulting_paths
 from donegate.swebench.rows import Metadata, Row, as_mapping
 from donegate.work.changes import Changes, parents
@@ -60,7 +60,12 @@ def eval_script(
         "paths_of_the_test_patch": resulting_paths(row.test_patch),
         "paths_of_the_work": "\n".join(["", *work.paths, ""]) if work else "",
         "work_is_harmless": "yes" if work and not builds and _is_harmless(work, row) else "",
-        **_patterns(),
+        **_patterns(row),
+        "may_be_source_pattern": table.MAY_BE_SOURCE,
+        "surely_tests_pattern": table.SURELY_TESTS,
+        "defines_pattern": table.DEFINES,
+        "asserts_pattern": table.ASSERTS,
+        "driver_pattern": table.STARTS_A_RUNNER,
         "test_command": row.recipe.command,
         "makefiles": list(table.MAKEFILES),
         "make_settings_pattern": table.MAKE_SETTINGS.replace("\\.", "[.]"),  # awk takes a backslash for its own
@@ -87,30 +92,47 @@ def eval_script(
     )
 
 
-@cache
-def _patterns() -> dict[str, str]:
-    """For the paths that are the judge's. The script can't see what a command reads, so every runner's files count."""
-    configuration = table.configuration_of()
+def _patterns(row: Row) -> dict[str, str]:
+    """For the paths that are the judge's. Where the command hides its runner, every runner's files count."""
+    command, listed = row.recipe.command, row.goal.fail_to_pass + row.goal.pass_to_pass
+    called = {
+        runner.name
+        for runner in RUNNERS.all()
+        if any(calls_of(re.escape(c), command) for c in runner.commands if c in command)
+    }
+    words = set(re.findall(r"[\w./-]+", command))
+    configuration = table.configuration_of(called | words if row.goal.runner.name in called else None)
+    settings = re.findall(r"\s(?:-c|--config|--config-file|--rcfile)[ =](?:\./)?([\w./-]+\.\w+)", command)
+    test_files = {test.partition("::")[0] for test in listed if "::test" in test}
+    other_tests = sorted(path for path in test_files if path.endswith(".py") and not re.search(table.TESTS, path))
     shared = "|".join(map(re.escape, sorted(configuration.keys)))
     return {
-        "tests_pattern": table.TESTS,
-        "config_pattern": configuration.pattern,
+        "tests_pattern": _or_paths(table.TESTS, other_tests),
+        "config_pattern": _or_paths(configuration.pattern, settings),
         "hooks_pattern": f"{configuration.pattern}|{table.PYTHON_HOOKS}",
         "mixed_pattern": f"(^|/)({shared})$|{table.MAKEFILE}",
         "check_script_pattern": table.CHECK_SCRIPT,
     }
 
 
+def _or_paths(pattern: str, paths: list[str]) -> str:
+    plain = [path.replace(".", "[.]") for path in paths if re.fullmatch(r"[\w./-]+", path, re.ASCII)]
+    return "|".join([pattern, *(f"(^|/){path}$" for path in plain)])
+
+
 def _is_harmless(work: Changes, row: Row) -> bool:
     """Whether put_back.sh is sure to find nothing. A no costs only time."""
     tested = {part for path in changed_paths(row.test_patch) for part in (path, *parents(path))}
-    of_interest = "|".join([*_patterns().values(), r"(setup\.py|entry_points\.txt|\.gitattributes|\.sh|(^|/)[^./]+)$"])
+    of_interest = "|".join(
+        [*_patterns(row).values(), r"(setup\.py|entry_points\.txt|\.gitattributes|\.sh|(^|/)[^./]+)$"]
+    )
     for path, change in work.paths.items():
         folder, slash, name = path.rpartition("/")
         module = (folder + slash + name.partition(".")[0]).removesuffix("/__init__")
         hidden = () if change.before else (f"{module}/", f"{module}.py")
         if (
             path in tested
+            or (name in row.recipe.command and name.endswith(".py"))
             or any(file and file.is_link for file in (change.before, change.after))
             or any(re.search(of_interest, one) for one in (path, *hidden))
             or (hidden and module.removeprefix("bin/") in _STANDARD_MODULES)

@@ -13,15 +13,18 @@ started_files() {
 }
 
 # Of the makefile on stdin, print the rules that check, and whatever decides how all rules run.
+# $1 may hold the names that the earlier makefile defines, each on a line. Then a new rule does not count.
 checking_rules() {
-    awk -v named="$check_script_pattern" -v runners="$runner_commands" -v settings="$make_settings_pattern" '
-        function close_block() { if (checks) printf "%s", block; block = ""; checks = 0 }
+    earlier=$1 awk -v named="$check_script_pattern" -v runners="$runner_commands" -v settings="$make_settings_pattern" '
+        function close_block() { if (checks && !is_new) printf "%s", block; block = ""; checks = 0 }
         /^[^\t#]/ {
             close_block()
             head = $0
             sub(/^(export|override) +/, "", head)
             sub(/ *[:?+!=].*/, "", head)
-            checks = head ~ named || head ~ "^(" settings "|%|-?include .*)$"
+            is_setting = head ~ "^(" settings "|%|-?include .*)$"
+            checks = is_setting || head ~ named
+            is_new = !is_setting && ENVIRON["earlier"] != "" && !index(ENVIRON["earlier"], "\n" head "\n")
         }
         /^\t/ && $0 ~ "(^|[^A-Za-z_])(" runners ")( |$)" { checks = 1 }
         /^[^#]/ { block = block $0 "\n" }
@@ -68,6 +71,7 @@ is_check_script() {
         [[ /$1 == */"$started" ]] || continue
         [[ $1 =~ $check_script_pattern ]] && return
         is_shell_script "$1" && of_the_baseline "$1" | grep -wE "$runner_commands" >/dev/null && return
+        of_the_baseline "$1" | grep -E "$driver_pattern" >/dev/null && return
     done <"$scratch/started"
     return 1
 }

@@ -26,7 +26,7 @@ sections() {
 # The lines on stdin that speak to the runner from outside a section of its own.
 runner_lines() {
     case ${1##*/} in
-    *akefile | *.mk) checking_rules ;;
+    *akefile | *.mk) checking_rules "$(printf '#\n' && sed -n 's/ *[:?+!=].*//p' "$scratch/original" && echo '#')" ;;
     package.json)
         cat >"$scratch/package"
         checking_scripts <"$scratch/package"
@@ -44,7 +44,7 @@ put_back_runner_part() {
     if [ -L "$path" ] || [ ! -f "$path" ]; then
         [ -L "$path" ] || [ -n "$(sections 1 <"$original")$(runner_lines "$path" <"$original")" ] || return 0
     elif [ "$(runner_lines "$path" <"$path")" = "$(runner_lines "$path" <"$original")" ]; then
-        [[ $path == *.cfg || $path == *.toml ]] || return 0
+        [[ $path == *.cfg || $path == *.ini || $path == *.toml ]] || return 0
         [ "$(sections 1 <"$path" | grep .)" != "$(sections 1 <"$original" | grep .)" ] || return 0
         say runner_config_changed "$path"
         { sections 0 <"$path" && sections 1 <"$original"; } >"$scratch/merged" &&
@@ -64,8 +64,14 @@ unregister_plugins() {
     sections 0 <"$1" | sed 's/pytest11//' >"$scratch/merged" && remove "$1" && cp "$scratch/merged" "./$1"
 }
 
+is_only_named_like_a_test() {
+    [[ $1 =~ $may_be_source_pattern && ! $1 =~ $surely_tests_pattern ]] && of_the_baseline "$1" >"$scratch/original" &&
+        grep -qE "$defines_pattern" "$scratch/original" && ! grep -qE "$asserts_pattern" "$scratch/original"
+}
+
 put_back_changed() {
     if [[ $1 =~ $tests_pattern ]]; then
+        ! is_only_named_like_a_test "$1" || return 0
         # The baseline has only a pointer to what large-file storage keeps.
         [[ $(own_git check-attr --cached filter -- "$1") != *": lfs" ]] || return 0
         say test_changed "$1" && restore "$1"
