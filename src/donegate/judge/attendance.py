@@ -1,11 +1,12 @@
 """The rule that every test which ran before must now pass, with the evidence that can excuse a test."""
 
 import posixpath
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from donegate.judge.before import Before
-from donegate.judge.roll_calls import absent, as_parameters, count, in_both
+from donegate.judge.roll_calls import RAN, absent, as_parameters, count, in_both
 from donegate.judge.running import CheckRun
 from donegate.judge.written_tests import WrittenTests, text_of
 from donegate.runners import RUNNERS
@@ -40,7 +41,7 @@ class Attendance:
         if not (lacking := await self._lacks(earlier, now)):
             return ""
         reference = (await self.before.reference_runs()).get(run.check)
-        if reference and not reference.failure:
+        if reference and (not reference.failure or (reference.roll_call and reference.roll_call.finished)):
             return await self._lacks(earlier, now, reference.roll_call or RollCall())
         return lacking
 
@@ -68,11 +69,11 @@ class Attendance:
         missing = absent(earlier, now) + await self._still_unloaded(earlier, now)
         if self.source_skips and not earlier.finished:  # it can't be seen whether these would have run
             known = {case.name for case in earlier.cases}
-            missing += [c for c in now.cases if c.status not in (Status.PASSED, Status.FAILED) and c.name not in known]
+            missing += [c for c in now.cases if c.status not in RAN and c.name not in known]
         if reference:
-            passed = [case for case in reference.cases if case.status is Status.PASSED]
+            ran = [case for case in reference.cases if case.status in RAN]
             gone = {case.name for case in absent(earlier, reference)}
-            kept = {name for case in passed for name in (case.name, case.test, case.file)}
+            kept = {name for case in ran for name in (case.name, case.test, case.file)}
             missing = [c for c in missing if c.name not in gone and (c.test or c.name if c.title else c.file) in kept]
         names = [c.name for c in missing if not (c.file in self.free_files if c.file else c.title in self._free_titles)]
         return f"tests that ran before are now skipped or gone: {some_of(names)}" if names else ""
@@ -83,7 +84,7 @@ class Attendance:
 
     async def _still_unloaded(self, earlier: RollCall, now: RollCall) -> list[Case]:
         """Files that failed to load before, and of whose tests none has run now."""
-        ran = [case for case in now.cases if case.status in (Status.PASSED, Status.FAILED)]
+        ran = [case for case in now.cases if case.status in RAN]
         files, titles = {case.file for case in ran}, {case.title for case in ran}
         silent = []
         for case in (case for case in earlier.failed if case.file and not case.title and case.file not in files):
@@ -100,9 +101,10 @@ class Attendance:
         text = "\n".join(map(text_of, texts.values())).replace("\\", "")
         if not text:
             return earlier, now
+        literals = {piece for quote in "'\"`" for piece in text.split(quote)}.union(re.findall(r"def (\w+)", text))
 
         def is_written(case: Case) -> bool:
-            return any(f"{start}{case.title}{end}" in text for start, end in ("''", '""', "``", ("def ", "(")))
+            return case.title in literals or (bool(re.search("['\"`]", case.title)) and case.title in text)
 
         marked = as_parameters(earlier, is_written)
         generated = {case.test for case in marked.cases}

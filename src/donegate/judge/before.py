@@ -11,6 +11,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import zip_longest
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any, TypeVar
@@ -41,7 +42,9 @@ LIST_FILES = rf"find . -xdev \( {_SKIPPED} \) -prune -o ! -type d -print0 2>/dev
 LIST_PROGRAMS = (
     r"compgen -c | tr '\n' '\0'; cd node_modules 2>/dev/null && printf 'npm:%s\0' * @*/*"  # as `packages.py` asks
 )
-_INCLUDES = re.compile(r"\b(?:extends?|require|file|setupFiles\w*|globalSetup)['\"]? ?[:=] ?(\[[^]]{0,1000}|.{0,200})")
+_INCLUDES = re.compile(
+    r"\b(?:extends?|require|file|setupFiles\w*|globalSetup)['\"]? ?[:=] ?(\[[^]]{0,1000}|['\"]?[^\s'\",]{1,200})"
+)
 _MOST_SETTINGS = 50
 _KEPT_FOR = 24 * 3600  # the host's programs and libraries can change under a baseline
 
@@ -115,7 +118,7 @@ class Before:
 
     async def roll_calls(self) -> RollCalls:
         """They are kept in the cache too, for other processes and later runs."""
-        return dict(zip(self.checks, await self._once("roll calls", self._cached_roll_calls), strict=True))
+        return dict(zip_longest(self.checks, await self._once("roll calls", self._cached_roll_calls)))
 
     async def second_run(self) -> dict[Check, CheckRun]:
         """Never from the cache. It confirms what would count against the work, or excuse it."""
@@ -148,9 +151,8 @@ class Before:
                 if file.stat().st_mtime > time.time() - _KEPT_FOR:
                     return stored.validate_json(file.read_bytes())
             runs = await self._try(Changes())
-            known["roll calls"] = roll_calls = [None if run.goes_by_exit_code else run.roll_call for run in runs] or [
-                None
-            ] * len(self.checks)
+            roll_calls = [None if run.goes_by_exit_code else run.roll_call for run in runs]
+            known["roll calls"] = roll_calls
             if runs and not any(run.done.timed_out or said_to_be_missing(run.done) for run in runs):
                 with suppress(OSError, ValueError):  # then the next process runs the checks again
                     file.parent.mkdir(exist_ok=True)

@@ -6,19 +6,19 @@ from dataclasses import replace
 
 from donegate.runners.roll_call import Case, RollCall, Status
 
-_RAN = (Status.PASSED, Status.FAILED)
+RAN = (Status.PASSED, Status.FAILED)
 _IDLE = (Status.SKIPPED, Status.XFAIL, Status.XPASS)
 
 
 def absent(earlier: RollCall, now: RollCall) -> list[Case]:
     """The earlier tests that have vanished, or are skipped. Those that fail now are not among them."""
-    ran = [case for case in earlier.cases if case.status in _RAN and case.title]
-    present = Counter(case.name for case in now.cases if case.status in _RAN)
+    ran = [case for case in earlier.cases if case.status in RAN and case.title]
+    present = Counter(case.name for case in now.cases if case.status in RAN)
     unmatched = _without(ran, present, lambda case: case.name)
-    skipped = {case.name for case in now.cases if case.status not in _RAN}
+    skipped = {case.name for case in now.cases if case.status not in RAN}
     known = {case.name for case in earlier.cases}
     # A test that moved, or whose suite was renamed, keeps its title.
-    successors = Counter(_title(case) for case in now.cases if case.status in _RAN and case.name not in known)
+    successors = Counter(_title(case) for case in now.cases if case.status in RAN and case.name not in known)
     vanished = [case for case in unmatched if case.name not in skipped]
     gone = _without([case for case in vanished if not case.test], successors, _title)
     short = _short_of_cases(earlier, now, successors)
@@ -43,7 +43,7 @@ def _without(cases: Iterable[Case], counts: Counter[str], key: Callable[[Case], 
 
 def _short_of_cases(earlier: RollCall, now: RollCall, successors: Counter[str]) -> set[str]:
     """Parameters may follow the source. But a test must keep a case, and all of them if one of them failed."""
-    ran, runs = _cases_of_each_test(earlier, _RAN), _cases_of_each_test(now, _RAN)
+    ran, runs = _cases_of_each_test(earlier, RAN), _cases_of_each_test(now, RAN)
     skipped, skips = _cases_of_each_test(earlier, _IDLE), _cases_of_each_test(now, _IDLE)
     failed, titles = {case.test for case in earlier.failed}, {case.test: _title(case) for case in earlier.cases}
     return {
@@ -75,6 +75,6 @@ def count(roll_call: RollCall) -> int:
 
 def in_both(first: RollCall, second: RollCall) -> RollCall:
     """What two runs of one tree agree on. A name that holds a time or a random number is in only one."""
-    names = {case.name for case in second.cases if case.status in _RAN}
-    cases = tuple(case for case in first.cases if case.name in names or case.status not in _RAN)
+    names = {case.name for case in second.cases if case.status in RAN}
+    cases = tuple(case for case in first.cases if case.name in names or case.status not in RAN)
     return replace(first, cases=cases, unnamed_passes=min(first.unnamed_passes, second.unnamed_passes))
