@@ -166,6 +166,7 @@ class _Hearing:
         edits, advice = [one.path for one in self.restored.findings(additions_matter=bool(restored))], ""
         if undone := [path for path in self.restored.undone if path in edits]:
             reasons.append(f"Changes to tests and their set-up don't count, and were undone: {some_of(undone)}")
+        if undone and restored:
             advice = (
                 "For the task's author: if the task calls for these changes, make them in solution.sh too, "
                 f'or exempt the files in eval.toml: protect = ["!{undone[0]}"]'
