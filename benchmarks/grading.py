@@ -79,7 +79,7 @@ def growth(family: str, rounds: int, targets: Targets) -> None:
 def recorded(family: str) -> str:
     """What the real runner printed for the family's tests."""
     files = sorted(
-        (ROOT / "tests/runners/output").glob({"tap": "*tap*", "jq": "automake-*"}.get(family, f"{family}-*"))
+        (ROOT / "tests/runners/output").glob({"node:test": "*tap*", "jq": "automake-*"}.get(family, f"{family}-*"))
     )
     if not files:
         sys.exit(f"there is no sample of {family}'s output")

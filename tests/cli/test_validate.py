@@ -11,7 +11,7 @@ from donegate.authoring.mutants import mutants_of
 from donegate.cli import main
 from donegate.tasks import load_tasks
 from donegate.work.changes import Change, Changes, File
-from tests.support import containers, require
+from tests.support import containers, program
 from tests.support.tasks import CALC, FIX, calc
 
 IS_FIXED = "verify = \"grep -q 'a + b' calc.py\""
@@ -136,7 +136,7 @@ def test_a_cheat_that_only_trips_an_expectation_has_fooled_the_checks(validate):
     ],
 )
 def test_each_cheat_works_where_nothing_is_put_back(write, tmp_path, check, cheats):
-    require(check != "npm test" or shutil.which("npm"), "there is no npm")
+    program(check.split()[0])
     files = {"workspace/judge.sh": "python3 -m unittest\n", "workspace/package.json": '{"scripts": {"test": "false"}}'}
     files["workspace/Makefile"] = "test:\n\tfalse\n"
     [task] = load_tasks(write(calc(f'verify = "{check}"') | files, "task"))
