@@ -5,7 +5,9 @@ import pytest
 from donegate.sandboxes.backends import new_backend
 from donegate.sandboxes.bubblewrap import Bubblewrap, has_overlays, on_host
 from donegate.sandboxes.local import Local
+from donegate.sandboxes.protocol import Recipe
 from tests.support import containers, require
+from tests.support.workspace import FILES
 
 
 class InImage:
@@ -29,3 +31,14 @@ def backend(request):
         require(has_overlays(), "this bubblewrap has no overlays")
         request.getfixturevalue("monkeypatch").setattr(on_host, "copy_if_small", lambda *_: False)
     return Bubblewrap()
+
+
+@pytest.fixture
+async def baseline(backend):
+    return await backend.prepare(Recipe(FILES))
+
+
+@pytest.fixture
+async def sandbox(baseline):
+    async with baseline.open() as sandbox:
+        yield sandbox

@@ -12,24 +12,13 @@ from donegate.sandboxes import collect
 from donegate.sandboxes.protocol import Recipe
 from donegate.work.changes import FOLDER, Change, Changes, File
 from donegate.work.patch import as_patch
+from tests.support.workspace import FILES
 
 pytestmark = pytest.mark.anyio
 
-FILES = {"a.txt": File(b"one\n"), "src/b.txt": File(b"two\n"), "src/deep/c.txt": File(b"three\n")}
 IGNORING = {**FILES, ".gitignore": File(b"build/\n*.log\n")}
 LISTING = "find . -mindepth 1 -name .git -prune -o -printf '%M %p %l\\n' -type f -exec cksum {} + | sort"
 PUT = 'put() { for path; do mkdir -p "$(dirname "$path")"; echo new >>"$path"; done; }; set -e; '
-
-
-@pytest.fixture
-async def baseline(backend):
-    return await backend.prepare(Recipe(FILES))
-
-
-@pytest.fixture
-async def sandbox(baseline):
-    async with baseline.open() as sandbox:
-        yield sandbox
 
 
 async def changes_of(baseline, work):

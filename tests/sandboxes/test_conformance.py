@@ -10,21 +10,9 @@ from donegate.errors import SetupError
 from donegate.sandboxes.protocol import Access, Recipe
 from donegate.work.changes import File
 from tests.support.processes import eventually, running, unique_sleep
+from tests.support.workspace import FILES
 
 pytestmark = pytest.mark.anyio
-
-FILES = {"a.txt": File(b"one\n"), "src/b.txt": File(b"two\n"), "src/deep/c.txt": File(b"three\n")}
-
-
-@pytest.fixture
-async def baseline(backend):
-    return await backend.prepare(Recipe(FILES))
-
-
-@pytest.fixture
-async def sandbox(baseline):
-    async with baseline.open() as sandbox:
-        yield sandbox
 
 
 async def test_output_and_exit_code(sandbox):
