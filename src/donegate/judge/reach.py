@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import dropwhile
 
 from donegate.judge import table
@@ -102,14 +103,14 @@ class Reach:
             total = Reach(total.steps + reach.steps, {**total.files, **reach.files})
         return total
 
-    @property
+    @cached_property
     def words(self) -> frozenset[str]:
         return words_of(word for step in self.steps for word in step.action.words)
 
-    @property
-    def paths(self) -> set[str]:
+    @cached_property
+    def paths(self) -> frozenset[str]:
         """Every word, taken for a path."""
-        return {step.path(word) for step in self.steps for word in words_of(step.action.words)}
+        return frozenset(step.path(word) for step in self.steps for word in words_of(step.action.words))
 
     @property
     def is_inverted(self) -> bool:
