@@ -22,8 +22,12 @@ _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]{6,16}\b")
 class Recording:
     """Of one command. It works through the environment, so it also reaches runners behind scripts and makefiles."""
 
-    def __init__(self, runners: Collection[str], report: Sequence[str] = ()) -> None:
-        """`report` has patterns for the check's own JUnit XML files. With it, the runners are left as they are."""
+    def __init__(self, runners: Collection[str], report: Sequence[str] = (), only: Sequence[Case] = ()) -> None:
+        """`report` has patterns for the check's own JUnit XML files. With it, the runners are left as they are.
+
+        `only` has cases of an earlier roll call of the same command. Runners that can will leave out other tests.
+        """
+        self._only = tuple(only)
         self._runners = [] if report else [RUNNERS[name] for name in sorted(set(runners))]
         self._report = tuple(report)
         self._folder = f"/tmp/donegate-{secrets.token_hex(8)}"
