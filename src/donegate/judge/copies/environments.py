@@ -1,0 +1,103 @@
+"""Find the installed environments that checks use: in a checkout, in its main checkout, and outside both."""
+
+import base64
+import hashlib
+import os
+import subprocess
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from donegate.judge.copies.mirror import Entry, Plan
+from donegate.judge.copies.moves import Moves
+from donegate.work.changes import parents
+
+NODE_CACHES = (".cache", ".vite", ".vite-temp", ".vitest", ".tmp")
+_LOCK_FILES = ("package-lock.json", "yarn.lock", "pnpm-lock.yaml", "bun.lock", "bun.lockb")
+_INSTALL_RECORDS = ("*.pth", "*.egg-link", "*.dist-info/direct_url.json")
+
+
+def listing(folder: str) -> list[os.DirEntry[str]]:
+    try:
+        return list(os.scandir(folder))
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return []
+
+
+def is_environment(folder: str) -> bool:
+    if os.path.basename(folder) == "node_modules":
+        with suppress(OSError), os.scandir(folder) as inside:
+            return any(found.name not in NODE_CACHES for found in inside)
+    return os.path.exists(f"{folder}/pyvenv.cfg") or os.path.exists(f"{folder}/conda-meta")
+
+
+def lacks_environment(top: Path, lender: Path) -> bool:
+    """Whether the main checkout has an environment that its worktree lacks, at most two folders down."""
+
+    def below(folder: str) -> list[str]:
+        found = (each for each in listing(f"{top}/{folder}") if each.is_dir(follow_symlinks=False))
+        paths = (os.path.join(folder, each.name) for each in found if not each.name.startswith("."))
+        return [path for path in paths if not is_environment(f"{top}/{path}")]
+
+    first = below("")
+    return any(lent(str(top), str(lender), ["", *first, *(path for folder in first for path in below(folder))]))
+
+
+def lent(top: str, lender: str, folders: Iterable[str]) -> Iterator[str]:
+    """The paths of the environments that only the lender has in these folders."""
+    for folder in folders:
+        for found in listing(f"{lender}/{folder}"):
+            path = os.path.join(folder, found.name)
+            if not found.is_dir() or not is_environment(found.path) or is_environment(f"{top}/{path}"):
+                continue
+            if found.name != "node_modules" or not _is_installed_from_above(top, folder):
+                yield path
+
+
+def _is_installed_from_above(top: str, folder: str) -> bool:
+    """A package of a workspace may need no node_modules of its own, and the lender's would hide the right ones."""
+    if not folder or any(os.path.exists(f"{top}/{folder}/{name}") for name in _LOCK_FILES):
+        return False
+    return any(is_environment(f"{top}/{above}/node_modules") for above in (*parents(folder), ""))
+
+
+def outside_environments(env: Mapping[str, str], moves: Moves, taken: Collection[str], folder: str) -> dict[str, str]:
+    """A place in `folder` for each active virtual environment in which the checkout is installed, by its spellings."""
+    named = [env.get("VIRTUAL_ENV", ""), env.get("UV_PROJECT_ENVIRONMENT", "")]
+    places = {}
+    for path in filter(os.path.isabs, [*named, *map(os.path.dirname, env.get("PATH", "").split(os.pathsep))]):
+        if (real := os.path.realpath(path)) not in taken and os.path.exists(f"{real}/pyvenv.cfg"):
+            records = (file for name in _INSTALL_RECORDS for file in Path(real).glob(f"lib/*/site-packages/{name}"))
+            texts = (os.fsdecode(file.read_bytes()) for file in records)
+            if moves.path(real) != real or any(moves.text(text) != text for text in texts):
+                places[real] = places[os.path.normpath(path)] = f"{folder}/{_short_hash(real)}"
+    return places
+
+
+def poetry_environments(
+    projects: Iterable[str], checkouts: Collection[str], home: str, env: Mapping[str, str], folder: str
+) -> tuple[dict[str, str], Plan]:
+    """Poetry names an environment after its project's path. Gives their new places, and its file of those in use."""
+    places, in_use = {}, ""
+    for project in projects:
+        for source in (os.path.normpath(f"{checkout}/{project}") for checkout in checkouts):
+            found = _ask_poetry(source, env)
+            name, is_its_own, version = os.path.basename(found).rpartition(f"-{_short_hash(source)}-py")
+            if is_its_own:
+                name += "-" + _short_hash(os.path.normpath(f"{home}/{project}"))
+                places[found] = f"{folder}/{name}-py{version}"
+                in_use += f'["{name}"]\nminor = "{version}"\npatch = "{version}.0"\n'
+                break
+    return places, {f"{folder}/envs.toml": Entry.holding(in_use.encode())}
+
+
+def _ask_poetry(project: str, env: Mapping[str, str]) -> str:
+    with suppress(OSError, subprocess.TimeoutExpired):
+        command = ["poetry", "env", "info", "--path"]
+        done = subprocess.run(command, cwd=project, env=env, input=b"", capture_output=True, timeout=30, check=False)
+        return os.fsdecode(done.stdout).strip()
+    return ""
+
+
+def _short_hash(path: str) -> str:
+    return base64.urlsafe_b64encode(hashlib.sha256(os.fsencode(path)).digest()).decode()[:8]
