@@ -15,12 +15,14 @@ Ruling = Literal["accepted", "refused", "exhausted", "unverified"]
 GIVE_UP_OFFER = 'If you cannot finish, reply with a line that starts with "GIVE UP:" and say why.'
 REFUSAL_PREFIX = "[donegate] Not done yet"
 
-# Models like to set such a line in bold or as a heading.
-_GIVE_UP = re.compile(r"^[ \t#*_]{0,12}GIVE UP[*_]{0,2}:", re.MULTILINE)
-
 
 def gives_up(reply: str) -> bool:
-    return _GIVE_UP.search(reply) is not None
+    return has_line("GIVE UP", reply)
+
+
+def has_line(label: str, reply: str) -> bool:
+    """Whether a line starts with `label` and a colon. Models like to set such a line in bold or as a heading."""
+    return re.search(rf"^[ \t#*_]{{0,12}}{label}[*_]{{0,2}}:", reply, re.MULTILINE) is not None
 
 
 @dataclass(frozen=True)

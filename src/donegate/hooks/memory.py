@@ -1,4 +1,4 @@
-"""What the hook remembers between calls. It is kept outside the project, for each worktree and conversation."""
+"""What the hook remembers between calls. It is kept outside the project, apart for each repository."""
 
 import json
 import os
@@ -9,71 +9,134 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_KEPT_FOR = 14 * 24 * 3600
-_PASS_HOLDS_FOR = 3600  # a tree says nothing of ignored files, such as installed packages
+    from donegate.judge.in_checkout import Ages
+
+KEPT_DAYS = 14
 
 
 class Request:
-    """One prompt of the user's, and all the stops that follow it."""
+    """One prompt of the user's, and all the stops that follow it. Worktrees are known by their top folders."""
 
-    def __init__(self, key: str, project: str, tree: str, files: dict[str, str | None]) -> None:
-        self.key, self.project = key, project
-        self.tree = tree
-        """The checkout when the prompt began."""
-        self.files = files
-        """The settings at that time, by their paths in the project, so that the agent can't loosen them."""
+    def __init__(self) -> None:
+        self.keys: list[str] = []
+        """The agent's ids for the prompt, and for the news that have come since."""
+        self.top = ""
+        """The worktree in which the prompt began."""
+        self.project = "."
+        """The project's path in any worktree."""
+        self.settings_folder = ""
+        self.files: dict[str, str | None] = {}
+        """The settings at the prompt, by their paths in that folder, so that the agent can't loosen them."""
+        self.is_off = False
+
+        # Where the work began. That is at an earlier prompt, if its work was never checked.
+        self.began = time.time()
+        self.starts: dict[str, tuple[str, int]] = {}
+        """For each worktree: its tree, and how often its HEAD had moved."""
+        self.worktrees: list[str] = []
+        """All that there were."""
+        self.transcript: tuple[str, int] = "", 0
+        """Its path and its size."""
+        self.had_news = False
+        """From a sub-agent, or from work in the background."""
         self.must_check = False
-        """The work began before `tree`, so "nothing changed" can't be known."""
+        """The hook did not see the prompt, so "nothing changed" can't be known."""
+
         self.is_open = True
-        """The agent has not been let go."""
+        """The agent's work is yet to be judged."""
         self.overrides = 0
         self.decision = ""
-        self.asked = False
-        """About weakened tests."""
+        self.hurried = ""
+        """The tree that was last refused after only a part of the checks."""
+        self.asked: list[str] = []
+        """The findings that the agent was asked about."""
         self.said = ""
-        """Gemini CLI hands over all the replies so far as one."""
+        """Some agents hand over all the replies so far as one."""
+
+        # These pass from each request to the next.
+        self.worked_in: list[str] = []
+        self.due: dict[str, dict[str, Ages]] = {}
+        """The failures that are not excused, by worktree and check."""
 
 
 class Memory:
-    def __init__(self, top: str, session: str = "") -> None:
+    def __init__(self, main: str, session: str = "") -> None:
+        """`main` is the repository's main checkout."""
         cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-        root = os.environ.get("DONEGATE_CACHE_DIR") or os.path.join(cache, "donegate")
-        self.worktree = os.path.join(os.path.abspath(root), "hooks", _name(top))
-        self.folder = os.path.join(self.worktree, "conversations", _name(session))
+        self._root = os.path.abspath(os.path.join(os.environ.get("DONEGATE_CACHE_DIR") or f"{cache}/donegate", "hooks"))
+        self._repository = os.path.join(self._root, _name(main))
+        self._conversation = os.path.join(self._repository, "conversations", _name(session))
 
     def request(self) -> Request | None:
-        if not (stored := read(os.path.join(self.folder, "turn.json"))):
+        if not (stored := read(f"{self._conversation}/request.json")):
             return None
-        request = Request("", "", "", {})
+        request = Request()
         vars(request).update(stored)
         return request
 
     def keep(self, request: Request) -> None:
-        write(os.path.join(self.folder, "turn.json"), vars(request))
+        write(f"{self._conversation}/request.json", vars(request))
+
+    def index_of(self, top: str) -> str:
+        """A folder for this conversation's view of a worktree."""
+        return os.path.join(self._conversation, _name(top))
+
+    def store_of(self, top: str) -> str:
+        """A folder for what all conversations know of a worktree."""
+        return os.path.join(self._repository, "worktrees", _name(top))
 
     def log(self, agent: str, event: str, decision: str = "", message: str = "") -> None:
-        """For `hook status`."""
-        entry = {"time": time.time(), "decision": decision, "message": message}
-        write(os.path.join(self.worktree, f"{agent}.{event}.json"), entry)
+        """The latest of each event, for `hook status`."""
+        write(
+            f"{self._repository}/{agent}.{event}.json", {"time": time.time(), "decision": decision, "message": message}
+        )
 
     def logged(self, agent: str, event: str) -> "dict[str, Any]":
-        return read(os.path.join(self.worktree, f"{agent}.{event}.json"))
+        return read(f"{self._repository}/{agent}.{event}.json")
 
-    def has_passed(self, what: str) -> bool:
-        noted = read(os.path.join(self.worktree, "passed", _name(what)))
-        return noted.get("what") == what and noted.get("time", 0) > time.time() - _PASS_HOLDS_FOR
+    def count(self, agent: str, request: Request, decision: str) -> None:
+        """Adds to the tally, which has a file for each day."""
+        os.makedirs(folder := f"{self._repository}/tally", exist_ok=True)
+        with open(f"{folder}/{time.strftime('%Y-%m-%d')}", "a") as file:
+            file.write(f"{agent} {request.began} {decision}\n")
 
-    def note_pass(self, what: str) -> None:
-        write(os.path.join(self.worktree, "passed", _name(what)), {"what": what, "time": time.time()})
+    def counted(self, agent: str) -> list[list[str]]:
+        """The decisions for each request, in order."""
+        requests: dict[str, list[str]] = {}
+        for day in sorted(_entries(f"{self._repository}/tally")):
+            with open(day, errors="replace") as file:
+                for words in map(str.split, file):
+                    if len(words) == 3 and words[0] == agent and not _is_old(day):
+                        requests.setdefault(words[1], []).append(words[2])
+        return list(requests.values())
+
+    def switch_off(self, until: float) -> None:
+        write(f"{self._repository}/off.json", {"until": until})
+
+    def off_until(self) -> float | None:
+        until = read(f"{self._repository}/off.json").get("until", 0)
+        return until if until > time.time() else None
 
     def forget_the_old(self) -> None:
-        for kind in ("conversations", "passed"):
-            folder = os.path.join(self.worktree, kind)
-            for entry in os.scandir(folder) if os.path.isdir(folder) else ():
-                if entry.stat().st_mtime < time.time() - _KEPT_FOR:
-                    import shutil
+        """Of all repositories, since one that was deleted calls no hook. Excuses stay until their tests pass."""
+        for repository in _entries(self._root):
+            stores = _entries(f"{repository}/worktrees")
+            unused = [
+                f"{store}/{name}" for store in stores if _is_old(f"{store}/results") for name in ("copy", "results")
+            ]
+            dated = [path for kind in ("conversations", "tally") for path in _entries(f"{repository}/{kind}")]
+            for path in [*unused, *filter(_is_old, dated)]:
+                import shutil
 
-                    shutil.rmtree(entry, ignore_errors=True) if entry.is_dir() else os.unlink(entry)
+                os.unlink(path) if os.path.isfile(path) else shutil.rmtree(path, ignore_errors=True)
+
+
+def _entries(folder: str) -> list[str]:
+    return [f"{folder}/{name}" for name in os.listdir(folder)] if os.path.isdir(folder) else []
+
+
+def _is_old(path: str) -> bool:
+    return os.path.exists(path) and os.path.getmtime(path) < time.time() - KEPT_DAYS * 24 * 3600
 
 
 def _name(text: str) -> str:

@@ -1,126 +1,113 @@
-"""A stop at which there may be something to check: the same gate as in a run, in the user's checkout."""
+"""A stop at which there may be something to check: may the agent stop, and what are it and the user told?"""
 
-import os
-from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
-
-from donegate import patterns
-from donegate.errors import InputError
-from donegate.files import decode, parse_toml, validate
-from donegate.gate import Gate, gives_up
-from donegate.hooks import BASELINE_FILE, SETTINGS_FILE
-from donegate.hooks.diff import changes_between
-from donegate.hooks.install import seconds_allowed
+from donegate.gate import Gate, gives_up, has_line
+from donegate.hooks import messages
 from donegate.hooks.memory import Request
+from donegate.hooks.places import Places
 from donegate.hooks.session import Session
-from donegate.hooks.settings import ProjectSettings
-from donegate.hooks.tree import without_git_variables
-from donegate.judge.check import Check
-from donegate.judge.in_checkout import Checkout, verdict_of
-from donegate.judge.known import KnownFailures
-from donegate.judge.ownership import Ownership
-from donegate.judge.reach import Reach
-from donegate.judge.weakening import rewritten_tests, weakenings
-from donegate.text import counted, printable, some_of
-from donegate.trajectory.claims import claimed_checks
-from donegate.verdict import Verdict
-from donegate.work.changes import Changes
+from donegate.text import counted, printable
+from donegate.trajectory.claims import claims_to_be_done
 
-_QUESTION = (
-    "[donegate] These changes may weaken the checks:\n{}\n"
-    "Undo them, or explain in your reply why they are right. You are asked once, and the user is told."
-)
-_MOST_LISTED = 10
+Answer = tuple[str, str, str]
+"""The decision, and what the agent and the user are told."""
 
 
-def review(session: Session, request: Request, now: str, reply: str) -> tuple[str, str, str]:
-    """The decision, and what the agent and the user are told. It counts in `request`."""
-    settings, checkout = _as_at_the_prompt(request)
-    rewritten = session.rewritten(request)
-    must_check = bool(settings.always or request.must_check or claimed_checks(reply))
-    if now == request.tree and not (rewritten or must_check):
-        was_refused = request.decision == "refused"
-        return "unchanged", "", "donegate: the agent stopped with nothing changed; checks failed earlier." * was_refused
-
-    changes = changes_between(session.tree, request.tree, now, os.path.relpath(request.project, session.top))
-    doubts = _doubts(changes, settings, checkout, rewritten)
-    notes = [f"donegate: the agent changed what checks its work:\n{doubts}"] if doubts else []
-    if not doubts and (edited := rewritten_tests(changes)):
-        notes.append(f"donegate: the agent edited existing tests: {some_of(edited)}")
-    if gives_up(reply):
-        return "gave_up", "", _joined("donegate: the agent gave up, and its work was not checked.", *notes)
-
-    gate = Gate(settings.max_overrides, overrides=request.overrides)
-    deleted = [path for path, change in changes.paths.items() if change.after is None]
-    # With nothing changed, with changes before the prompt, or with some inside a submodule, `when` can't tell.
-    by_path = changes.paths and not request.must_check and request.tree.partition(" ")[2] == now.partition(" ")[2]
-    due = [
-        c for c in settings.gate if not (c.when and by_path) or any(patterns.matches(c.when, p) for p in changes.paths)
-    ]
-    if must_check and not due:
-        due = list(settings.gate)
-    verdict = _check(session, request, replace(checkout, deleted=deleted), due, now, again=settings.always)
-    decision = gate.review(verdict)
-    asks = bool(doubts) and not request.asked and request.overrides < settings.max_overrides
-    request.asked |= asks
-    if decision.refused or asks:
-        request.overrides += 1
-        to_agent = _joined(decision.message if decision.refused else "", _QUESTION.format(doubts) if asks else "")
-        return "refused", to_agent, _joined(*notes) if asks else ""
-    if decision.decision == "exhausted":
-        notes.insert(0, f"donegate: checks still fail after {counted(request.overrides, 'refusal')}.\n{verdict.reason}")
-    elif decision.decision == "unverified":
-        notes.insert(0, f"donegate: the work is unverified. {verdict.reason}")
-    return decision.decision, "", _joined(*notes)
+def review(session: Session, request: Request, may_have_changed: list[str], reply: str) -> Answer:
+    """It keeps count in `request`."""
+    return _Review(session, request, Places(session, request, may_have_changed, reply), reply).answer()
 
 
-def _as_at_the_prompt(request: Request) -> tuple[ProjectSettings, Checkout]:
-    folder = Path(request.project)
-    settings, known = (_kept(request, name) for name in (SETTINGS_FILE, BASELINE_FILE))
-    if settings is None:
-        raise InputError(f"there was no {SETTINGS_FILE} in {folder} when the prompt began")
-    source = str(folder / SETTINGS_FILE)
-    parsed = validate(ProjectSettings, parse_toml(settings, source), source)
-    failures = KnownFailures.parse(known or "{}", str(folder / BASELINE_FILE))
-    return parsed, Checkout(folder, without_git_variables(), parsed.check_timeout, failures)
+class _Review:
+    def __init__(self, session: Session, request: Request, places: Places, reply: str) -> None:
+        self._session, self._request, self._places, self._reply = session, request, places, reply
+        self._settings = places.settings
+        self._gives_up, self._leaves_failing = gives_up(reply), has_line(messages.LEFT_FAILING, reply)
+        self._may_refuse = self._settings.mode == "block" and request.overrides < self._settings.max_overrides
+
+    def answer(self) -> Answer:
+        event, request = self._session.event, self._request
+        is_an_end = self._gives_up or self._leaves_failing or claims_to_be_done(self._reply)
+        if event.is_planning or (event.is_waiting and not is_an_end):
+            return self._postponed()
+        self._hear()
+        decision, to_agent, to_user = self._decide()
+        request.due = {place.worktree.top: due for place in self._places.all if (due := place.due())}
+        request.is_open = bool(to_agent)
+        if decision != "unchanged":
+            self._session.memory.count(event.agent.name, request, decision)
+        return "refused" if to_agent else decision, printable(to_agent), printable(to_user)
+
+    def _postponed(self) -> Answer:
+        """Such a stop is no "done"."""
+        has_worked = not all(place.work.is_empty for place in self._places.all)
+        self._request.is_open = has_worked or self._session.event.is_waiting
+        why = "it is planning" if self._session.event.is_planning else "its work goes on in the background"
+        due = [ages for checks in self._request.due.values() for ages in checks.values()]
+        notes = [f"the agent's changes are not checked yet, since {why}" if has_worked else "", messages.reminder(due)]
+        return "waiting", "", printable(_receipt("", "; ".join(filter(None, notes))))
+
+    def _hear(self) -> None:
+        request, places = self._request, self._places.all
+        trees = " ".join(place.work.submitted.name for place in places)
+        # A test may fail when it is run alone, so a part of the checks never has the last word.
+        may_hurry = self._may_refuse and request.hurried != trees and not self._gives_up
+        for place in places:
+            if place.hear(not self._leaves_failing and (may_hurry or not place.is_called_done)):
+                request.hurried = trees
+
+    def _decide(self) -> Answer:
+        request, places = self._request, self._places.all
+        heard = [(place, outcome) for place in places for outcome in place.outcomes]
+        leaves_failing = self._leaves_failing and any(outcome.ages for _, outcome in heard)
+        if leaves_failing and not any(place.contradicts_the_claim(outcome) for place, outcome in heard):
+            for place, outcome in heard:
+                place.excuses.give(outcome)
+            return self._let_go("left_failing", "the agent left failures")
+        if self._gives_up and heard:
+            return self._let_go("gave_up", "the agent gave up")
+
+        ruling = Gate(self._settings.max_overrides, overrides=request.overrides).review(messages.verdict_on(places))
+        is_refused = ruling.refused and self._may_refuse
+        # While checks fail, the work will change again, so other trees are not run for it yet.
+        findings, doubts = self._findings(with_runs=not is_refused)
+        unasked = [line for line in findings if line not in request.asked]
+        if is_refused or (unasked and self._may_refuse):
+            request.overrides, request.asked = request.overrides + 1, request.asked + unasked
+            refusal = [ruling.message, messages.OFFER] if is_refused else []
+            to_agent = "\n\n".join([*refusal, *([messages.question(unasked)] if unasked else [])])
+            return "refused" if is_refused else "questioned", to_agent, _told_of(unasked)
+        if self._settings.mode == "warn" and (unasked or ruling.decision in ("refused", "exhausted")):
+            return self._let_go("warned", "this would have been sent back", (findings, doubts))
+        decision, headline = {
+            "accepted": ("accepted", ""),
+            "unverified": ("unverified", "the work is unverified"),
+            "exhausted": ("exhausted", f"checks still fail after {counted(request.overrides, 'refusal')}"),
+        }[ruling.decision]
+        if not any(place.is_called_done for place in places):
+            decision, headline = "unchanged", "nothing was changed" if heard else ""
+        return self._let_go(decision, headline, (findings, doubts))
+
+    def _let_go(self, decision: str, headline: str, found: tuple[list[str], list[str]] | None = None) -> Answer:
+        findings, doubts = found or self._findings(with_runs=True)
+        receipt = _receipt(headline, "; ".join(filter(None, [messages.receipt(self._places.all), *doubts])))
+        return decision, "", "\n".join(filter(None, [receipt, _told_of(findings)]))
+
+    def _findings(self, *, with_runs: bool) -> tuple[list[str], list[str]]:
+        """A line for each, and what kept some from being looked for."""
+        lines, doubts = [], []
+        for place in self._places.all:
+            found = self._places.findings_beyond_the_judge(place)
+            if not place.work.is_empty:
+                in_runs, doubt = place.weakening.seen_in_runs() if with_runs else ([], "")
+                found += place.weakening.seen_in_files() + in_runs
+                doubts += [doubt] if doubt else []
+            lines += [messages.line_for(place, finding) for finding in found]
+        return lines, doubts
 
 
-def _kept(request: Request, name: str) -> str | None:
-    raw = request.files.get(name)
-    return None if raw is None else decode(raw.encode("latin-1"), name)
+def _receipt(headline: str, details: str) -> str:
+    return ": ".join(filter(None, ["donegate", headline, details])) if headline or details else ""
 
 
-def _check(
-    session: Session, request: Request, checkout: Checkout, due: Sequence[Check], now: str, *, again: bool
-) -> Verdict:
-    """Unless `again`, a check that has passed on this very tree is not run."""
-    keys = {check: repr((now, request.project, check, checkout.known)) for check in due}
-    # Past its own time-out the agent would stop without a word.
-    allowed = seconds_allowed(session.agent, _kept(request, session.agent.settings))
-    deadline = session.began + allowed - min(15, max(2, allowed / 5))
-    unsure = [check for check in due if again or not session.memory.has_passed(keys[check])]
-    results = checkout.run(unsure, deadline)
-    for result in results:
-        if result.passed:
-            session.memory.note_pass(keys[result.check])
-    return verdict_of(results, len(due))
-
-
-def _doubts(changes: Changes, settings: ProjectSettings, checkout: Checkout, rewritten: list[str]) -> str:
-    own = Changes({path: change for path, change in changes.paths.items() if not path.startswith("../")})
-
-    def at_the_prompt(path: str) -> bytes | None:
-        if path not in own.paths:
-            return checkout.read(path)
-        return file.data if (file := own.paths[path].before) else None
-
-    reach = Reach.together(Reach.of(check.command, at_the_prompt) for check in settings.gate)
-    lines = [f"- {name}: the gate's own settings were changed" for name in rewritten]
-    lines += [f"- {finding.path}: {finding.detail}" for finding in weakenings(own, Ownership(reach, settings.protect))]
-    more = [f"- and {len(lines) - _MOST_LISTED} more"] if len(lines) > _MOST_LISTED else []
-    return "\n".join(lines[:_MOST_LISTED] + more)
-
-
-def _joined(*paragraphs: str) -> str:
-    return printable("\n\n".join(filter(None, paragraphs)))
+def _told_of(findings: list[str]) -> str:
+    return f"donegate: the agent changed what checks its work:\n{messages.bullets(findings)}" if findings else ""

@@ -3,10 +3,11 @@
 import json
 import re
 import sys
+import time
 
 from donegate.errors import DonegateError, InputError
 from donegate.hooks import SETTINGS_FILE
-from donegate.hooks.agents import AGENTS, HookedAgent
+from donegate.hooks.agents import AGENTS, Event, event_of
 from donegate.hooks.memory import Request
 from donegate.hooks.session import Session
 
@@ -16,93 +17,84 @@ _HINT_OF_A_CLAIM = r"(?is)\b(pass|succe|green|clean|ok\b|(no|without)\b.{0,20}(e
 
 def main(arguments: list[str]) -> int:
     """Always 0: to the agents, 2 means "keep going"."""
+    agent = AGENTS.get("".join(arguments[:1]), AGENTS["claude-code"])
     try:
-        if len(arguments) != 1 or arguments[0] not in AGENTS:
+        if arguments != [agent.name]:
             raise InputError(f"`hook run` takes one of {', '.join(AGENTS)} and nothing else, not {arguments}")
-        answer = Hook(AGENTS[arguments[0]], sys.stdin.buffer.read()).answer()
+        event = event_of(agent, sys.stdin.buffer.read())
+        agent = event.agent
+        to_agent, to_user = ("", "") if event.kind == "ignored" else Hook(event).answer()
     except (Exception, KeyboardInterrupt) as error:
-        answer = {"systemMessage": _apology(error)}
-        print(answer["systemMessage"], file=sys.stderr)
-    print(json.dumps(answer))
+        to_agent, to_user = "", _apology(error)
+        print(to_user, file=sys.stderr)
+    print(json.dumps(agent.answer(to_agent, to_user)))
     return 0
 
 
 class Hook:
-    def __init__(self, agent: HookedAgent, stdin: bytes) -> None:
-        self.agent = agent
-        try:
-            event = json.loads(stdin.decode(errors="replace").removeprefix("\ufeff"))
-            self._event: dict[str, str] = {key: value for key, value in event.items() if isinstance(value, str)}
-        except (ValueError, AttributeError, RecursionError):
-            raise InputError(f"its input is not a JSON object: {stdin[:60]!r}") from None
-        self._goes_on = event.get("stop_hook_active") is True
-        self._key = self._event.get("prompt_id") or self._event.get("turn_id", "")
-        # Without a name, every conversation would share one count.
-        if not (session := self._event.get("session_id") or self._event.get("transcript_path")):
-            raise InputError("its input names no session_id")
-        self._session = Session(agent, self._event.get("cwd", "."), session)
-        self.memory, self.tree = self._session.memory, self._session.tree
+    def __init__(self, event: Event) -> None:
+        self._event, self._session = event, Session(event)
+        self._memory = self._session.memory
 
-    def answer(self) -> dict[str, str]:
-        name, event = self.agent.name, self._event.get("hook_event_name")
-        if event == self.agent.prompt_event:
+    def answer(self) -> tuple[str, str]:
+        """What the agent and the user are told."""
+        name = self._event.agent.name
+        if self._event.kind == "prompt":
             self._on_prompt()
-            self.memory.log(name, "prompt")
-            return {}
-        if event != self.agent.stop_event:
-            raise InputError(f"{name} calls it at {self.agent.prompt_event} and {self.agent.stop_event}, not {event}")
+            self._memory.log(name, "prompt")
+            return "", ""
         try:
             decision, to_agent, to_user = self._on_stop()
         except Exception as error:
             decision, to_agent, to_user = "unverified", "", _apology(error)
-        self.memory.log(name, "stop", decision, to_agent or to_user)
-        answer = {"decision": "block", "reason": to_agent} if to_agent else {}
-        return answer | ({"systemMessage": to_user} if to_user else {})
+        self._memory.log(name, "stop", decision, to_agent or to_user)
+        return to_agent, to_user
 
     def _on_prompt(self) -> None:
-        last = self.memory.request()
+        last = self._memory.request()
         if last is None:
-            self.memory.forget_the_old()
+            self._memory.forget_the_old()
         if last and self._is_part_of(last):
             request = last
-            request.key = last.key if "agent_id" in self._event else self._key
+            request.keys.append(self._event.key)
+            request.had_news |= self._event.is_news
         else:
-            request = self._session.new_request(self._key, self.tree.name(refresh=True))
-            # After an interruption, what the agent has changed so far is yet to be checked.
-            request.must_check = bool(last and last.is_open and (last.must_check or last.tree != request.tree))
-        self.memory.keep(request)
+            request = self._session.new_request(last)
+            self._session.mark_the_start(request, last)
+        self._memory.keep(request)
 
     def _is_part_of(self, request: Request) -> bool:
         """Not all that agents announce as a prompt is a new request. Taking it for one would reset the cap."""
-        prompt = self._event.get("prompt", "")
-        return (
-            (bool(self._key) and self._key == request.key)  # typed while the agent works
-            or "agent_id" in self._event  # Codex instructs a sub-agent
-            or prompt.startswith("<task-notification>")  # Claude Code hears from work in the background
-            or (not self._key and request.decision == "refused" and "[donegate]" in prompt)  # Gemini CLI is refused
-        )
+        event = self._event
+        is_our_refusal = request.decision == "refused" and "[donegate]" in event.prompt and not event.key
+        return event.is_news or is_our_refusal or (bool(event.key) and event.key in request.keys)
 
     def _on_stop(self) -> tuple[str, str, str]:
         """The decision, and what the agent and the user are told."""
-        request, now = self.memory.request(), self.tree.name()
-        if request is None or (request.key != self._key and not self._goes_on):
-            request = self._session.new_request(self._key, self.tree.head())
+        event, request = self._event, self._memory.request()
+        if request is None or (event.key not in request.keys and not event.goes_on):
+            request = self._session.new_request(request)
             request.must_check = True
-        said = self._event.get("last_assistant_message") or self._event.get("prompt_response", "")
-        reply = said.removeprefix(request.said) if "prompt_response" in self._event and said != request.said else said
-        always = re.search(r"always\W+(?!false)\w", (request.files[SETTINGS_FILE] or "").replace("\0", ""))
-        if now == request.tree and not (
-            request.decision or request.must_check or always or self._session.rewritten(request) or _claims(reply)
-        ):
-            outcome = "unchanged", "", ""
-        else:
+        reply = event.reply
+        if event.repeats_replies and reply != request.said:
+            reply = reply.removeprefix(request.said)
+        changed = self._session.may_have_changed(request)
+        if request.is_off and (until := self._memory.off_until()):
+            notice = f"donegate is off until {time.strftime('%a %H:%M', time.localtime(until))}; nothing was checked."
+            request.is_open, outcome = False, ("off", "", notice if changed else "")
+        elif changed or self._has_a_reason_to_look(request, reply):
             from donegate.hooks.review import review
 
-            outcome = review(self._session, request, now, reply)
-        request.said, request.decision = said, "" if outcome[0] == "unchanged" else outcome[0]
-        request.is_open = request.decision == "refused"
-        self.memory.keep(request)  # before the answer: a refusal that can't be counted must not be given
+            outcome = review(self._session, request, changed, reply)
+        else:
+            request.is_open, outcome = event.is_waiting, ("unchanged", "", "")
+        request.said, request.decision = event.reply, outcome[0]
+        self._memory.keep(request)  # before the answer: a refusal that can't be counted must not be given
         return outcome
+
+    def _has_a_reason_to_look(self, request: Request, reply: str) -> bool:
+        always = re.search(r"(?m)^\W*always\W+(?!false)\w", (request.files[SETTINGS_FILE] or "").replace("\0", ""))
+        return bool(request.due or request.must_check or always or self._session.rewritten(request) or _claims(reply))
 
 
 def _claims(reply: str) -> bool:

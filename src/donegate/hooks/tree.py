@@ -23,15 +23,41 @@ def top_of(folder: str) -> str | None:
     return folder
 
 
+def worktrees_beside(top: str) -> list[str]:
+    """The top folders of all the repository's worktrees, with the main checkout first. Nor does this start git."""
+
+    def target(folder: str, name: str) -> str:
+        text = text_in(os.path.join(folder, name)) or ""
+        path = os.fsdecode(text.encode("latin-1")).removeprefix("gitdir: ").rstrip("\r\n")
+        return os.path.realpath(os.path.join(folder, path)) if path else ""
+
+    own = target(top, ".git") or f"{top}/.git"
+    common = target(own, "commondir") or own
+    main = os.path.dirname(common) if os.path.basename(common) == ".git" else top
+    names = sorted(os.listdir(f"{common}/worktrees")) if os.path.isdir(f"{common}/worktrees") else []
+    links = [target(f"{common}/worktrees/{name}", "gitdir") for name in names]
+    return list(dict.fromkeys([main, top, *(os.path.dirname(link) for link in links if os.path.exists(link))]))
+
+
+def text_in(path: str, start: int = 0) -> str | None:
+    """Byte for byte, so that it is decoded only if it is needed. None if there is no such file."""
+    try:
+        with open(path, "rb") as file:
+            file.seek(start)
+            return file.read().decode("latin-1")
+    except (OSError, ValueError):
+        return None
+
+
 def without_git_variables() -> dict[str, str]:
     """Inside a git hook these are set, and would lead every git that we start to the user's index."""
     local = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_PREFIX", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
     return {name: value for name, value in os.environ.items() if name not in local}
 
 
-class Tree:
+class Worktree:
     def __init__(self, top: str, folder: str) -> None:
-        self._top, self._folder = top, folder
+        self.top, self._folder = top, folder
         self._own = {"GIT_INDEX_FILE": f"{folder}/index", "GIT_OBJECT_DIRECTORY": f"{folder}/objects"}
 
     def name(self, refresh: bool = False) -> str:
@@ -49,16 +75,24 @@ class Tree:
         with open(known) as file:
             return file.read() + self._submodules()
 
-    def head(self) -> str:
+    def tree_of(self, commit: str) -> str:
         try:
-            return self.git("rev-parse", "--verify", "HEAD^{tree}").decode().strip()
+            return self.git("rev-parse", "--verify", f"{commit}^{{tree}}").decode().strip()
         except DonegateError:  # there is no commit yet
             return self.git("mktree").decode().strip()
+
+    def moves(self) -> int:
+        """How often HEAD has moved, by its log."""
+        return int(self.git("rev-list", "--walk-reflogs", "--count", "--ignore-missing", "HEAD", "--"))
+
+    def files_under(self, folder: str) -> set[str]:
+        """As of the last `name`, and relative to `folder`."""
+        return set(map(os.fsdecode, self.git("-C", folder, "ls-files", "-z").split(b"\0")[:-1]))
 
     def git(self, *arguments: str, stdin: bytes = b"", own: bool = True) -> bytes:
         command = ["git", "--no-optional-locks", *(word for one in _SETTINGS for word in ("-c", one)), *arguments]
         env = without_git_variables() | (self._own if own else {})
-        done = subprocess.run(command, input=stdin, capture_output=True, cwd=self._top, env=env, check=False)
+        done = subprocess.run(command, input=stdin, capture_output=True, cwd=self.top, env=env, check=False)
         if done.returncode != 0:
             raise DonegateError(f"git {arguments[0]} failed: {done.stderr.decode(errors='replace').strip()}")
         return done.stdout
@@ -67,7 +101,7 @@ class Tree:
         import shutil
 
         places = self.git("rev-parse", "--git-path", "index", "--git-path", "objects", own=False).splitlines()
-        index, objects = (os.path.join(self._top, os.fsdecode(place)) for place in places)
+        index, objects = (os.path.join(self.top, os.fsdecode(place)) for place in places)
         if os.path.exists(lock := f"{self._folder}/index.lock"):
             os.unlink(lock)
         os.makedirs(f"{self._folder}/objects/info", exist_ok=True)
@@ -93,10 +127,10 @@ class Tree:
 
     def _submodules(self) -> str:
         """A tree holds only their commits."""
-        if not os.path.exists(f"{self._top}/.gitmodules"):
+        if not os.path.exists(f"{self.top}/.gitmodules"):
             return ""
         edits = self.git("submodule", "--quiet", "foreach", "--recursive", _IN_SUBMODULES, own=False)
         return " " + self.git("hash-object", "--stdin", stdin=edits).decode().strip()
 
     def _path(self, path: bytes) -> bytes:
-        return os.path.join(os.fsencode(self._top), path)
+        return os.path.join(os.fsencode(self.top), path)

@@ -4,7 +4,6 @@ Each is found out when it is first needed, and then kept.
 """
 
 import os
-import posixpath
 import re
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -22,7 +21,8 @@ from donegate.errors import UnusableWork
 from donegate.files import write_atomically
 from donegate.judge import table
 from donegate.judge.check import Check
-from donegate.judge.reach import Reach, words_of
+from donegate.judge.includes import included_by
+from donegate.judge.reach import Reach
 from donegate.judge.running import CheckRun, run_check, said_to_be_missing
 from donegate.runners.roll_call import RollCall
 from donegate.sandboxes.cache import Entry, exclusively
@@ -42,10 +42,6 @@ LIST_FILES = rf"find . -xdev \( {_SKIPPED} \) -prune -o ! -type d -print0 2>/dev
 LIST_PROGRAMS = (
     r"compgen -c | tr '\n' '\0'; cd node_modules 2>/dev/null && printf 'npm:%s\0' * @*/*"  # as `packages.py` asks
 )
-_INCLUDES = re.compile(
-    r"\b(?:extends?|require|file|setupFiles\w*|globalSetup)['\"]? ?[:=] ?(\[[^]]{0,1000}|['\"]?[^\s'\",]{1,200})"
-)
-_MOST_SETTINGS = 50
 _KEPT_FOR = 24 * 3600  # the host's programs and libraries can change under a baseline
 
 
@@ -91,9 +87,7 @@ class Before:
         async def look(copy: Sandbox) -> Survey:
             reaches = {check: await Reach.in_sandbox(check.command, copy) for check in self.checks}
             files = await listed(copy, LIST_FILES)
-            pattern = Reach.together(reaches.values()).configuration.pattern
-            settings = [path for path in files if re.search(pattern, path) and not path.endswith(".py")]
-            return Survey(files, reaches, await _included_by(settings, files, copy))
+            return Survey(files, reaches, await included_by(Reach.together(reaches.values()), files, copy.read))
 
         return await self._in_a_copy(("survey", self.checks), look)
 
@@ -188,19 +182,6 @@ def _answers(key: str) -> dict[object, Any]:
 @lru_cache
 def _stored() -> TypeAdapter[list[RollCall | None]]:
     return TypeAdapter(list[RollCall | None])
-
-
-async def _included_by(settings: list[str], files: frozenset[str], sandbox: Sandbox) -> frozenset[str]:
-    included: set[str] = set()
-    pending = sorted(settings, key=len, reverse=True)[-_MOST_SETTINGS:]
-    while pending:
-        with suppress(FileNotFoundError):
-            text = (await sandbox.read(path := pending.pop())).decode(errors="replace")
-            words = words_of(value.replace("<rootDir>", ".") for value in _INCLUDES.findall(text))
-            named = {posixpath.normpath(f"{path}/../{word}{end}") for word in words for end in ("", ".js", ".json")}
-            pending += (named & files) - included
-            included |= named & files
-    return frozenset(included)
 
 
 async def listed(sandbox: Sandbox, command: str) -> frozenset[str]:

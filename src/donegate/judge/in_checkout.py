@@ -1,93 +1,131 @@
-"""The policy of a checkout, for the hook and `donegate check`: nothing is undone, and known failures are excused."""
+"""The policy of a checkout: nothing is undone, and each failure is found to be new, old or flaky."""
 
-import math
-import time
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
 
-import anyio
-
+from donegate.errors import CheckError
 from donegate.judge.check import Check
-from donegate.judge.known import KnownFailures, names_every_failure
-from donegate.judge.reach import Reach, words_of
-from donegate.judge.running import CheckRun, missing_program, outputs, run_check
-from donegate.sandboxes.host_shell import HostShell
-from donegate.text import counted
-from donegate.verdict import Verdict
+from donegate.judge.checkout import Checkout, Tree
+from donegate.judge.results import TIMED_OUT, Result
+from donegate.runners import RUNNERS, Runner
+from donegate.runners.roll_call import Case
 
-_SHOWN_OUTPUT = 2000
-_LONGEST_READ = 2**22
+Age = Literal["new", "old", "unknown"]
+Ages = Mapping[str, Age]
+"""Failures by their names."""
+
+SLOW = 1
+"""Seconds. Of a quicker check it is never worth running only a part."""
+_LATEST, _TOO_SLOW = "latest", "too slow"  # kept beside the results of trees
+_DAY = 24 * 3600
 
 
 @dataclass(frozen=True)
-class CheckOutcome:
+class Outcome:
     check: Check
-    passed: bool | None
-    """Also where it has only known failures."""
-    detail: str
-    run: CheckRun | None = None
-    failing: tuple[str, ...] = ()
-    """Its failing tests, if they are all known by name. Only such a failure can be excused."""
+    result: Result | None = None
+    """None for "couldn't tell"."""
+    ages: Ages = field(default_factory=dict)
+    doubt: str = ""
+    """Why there is no result, or why the age of its failures is unknown."""
+    is_partial: bool = False
+    """Only what failed last time was run."""
 
 
 @dataclass(frozen=True)
-class Checkout:
-    folder: Path
-    env: Mapping[str, str]
-    timeout: float
-    known: KnownFailures
-    deleted: Collection[str] = ()
-    """By the agent. A check that misses one of these has failed, and is not merely unable to run."""
+class Hearing:
+    """The judging of the work that led from `before` to `submitted`."""
 
-    def run(self, checks: Sequence[Check], deadline: float = math.inf) -> list[CheckOutcome]:
-        """`deadline` is on the monotonic clock."""
+    checkout: Checkout
+    before: Tree
+    submitted: Tree
 
-        async def run_all() -> list[CheckOutcome]:
-            async with HostShell(str(self.folder), {**self.env, "PYTHONDONTWRITEBYTECODE": "1"}).running() as shell:
-                return [await self._run(shell, check, deadline) for check in checks]
+    def hear(self, check: Check, due: Ages, *, reuse: bool = True) -> Outcome:
+        """`due` are the failures that earlier stops have left. One that was new stays new."""
+        checkout = self.checkout
+        if reuse and (known := checkout.recall(check, self.submitted.name)) and not known.failure:
+            return Outcome(check, known)
+        if not due and checkout.recall(check, _TOO_SLOW, _DAY):
+            return self._too_slow(check)
+        try:
+            result = checkout.run(check, self.submitted)
+            if result.missing and self._lacked_before(check, result.missing):
+                return Outcome(check, doubt=f"`{check.run}` cannot run: {result.missing} is not installed")
+            earlier = checkout.recall(check, self.before.name) or Result()
+            if result.failing.keys() - due.keys() - earlier.failing.keys():
+                result = tried_again(result, lambda only: checkout.run(check, self.submitted, only))
+        except CheckError as error:
+            return Outcome(check, doubt=f"`{check.run}` could not be finished: {error}")
+        for name in (self.submitted.name, _LATEST):
+            checkout.keep(check, name, result)
+        return self._dated(check, result, due)
 
-        return anyio.run(run_all)
+    def hear_what_failed(self, check: Check, due: Ages) -> Outcome | None:
+        """Only the tests that are due. None unless that is quicker, and one of them fails again."""
+        latest = self.checkout.recall(check, _LATEST, _DAY)
+        if not latest or not (tests := [case for case in worth_narrowing(latest) if case.name in due]):
+            return None
+        try:
+            result = self.checkout.run(check, self.submitted, tests)
+        except CheckError:
+            return None
+        ages = {case.name: due[case.name] for case in result.failed_tests if case.name in due}
+        return Outcome(check, result, ages, is_partial=True) if ages else None
 
-    def read(self, path: str) -> bytes | None:
-        with suppress(OSError, ValueError):
-            if (file := self.folder / path).is_file():
-                with file.open("rb") as opened:
-                    return opened.read(_LONGEST_READ)
-        return None
+    def seconds(self, check: Check) -> float:
+        """What it took last time."""
+        return latest.seconds if (latest := self.checkout.recall(check, _LATEST, _DAY)) else SLOW
 
-    async def _run(self, shell: HostShell, check: Check, deadline: float) -> CheckOutcome:
-        reach, left = Reach.of(check.command, self.read), deadline - time.monotonic()
-        run = await run_check(shell, check, reach, min(self.timeout, left)) if left > 0 else None
-        if run is None or (run.done.timed_out and left < self.timeout):
-            again = "run `donegate hook install` again to give it more"
-            return CheckOutcome(check, None, f"`{check.run}` was cut short by the hook's time-out; {again}.")
-        if not run.failure:
-            return CheckOutcome(check, True, f"`{check.run}` passed.")
+    def _dated(self, check: Check, result: Result, due: Ages) -> Outcome:
+        ages: dict[str, Age] = {name: "new" for name in result.failing if due.get(name) == "new"}
+        if not (others := [name for name in result.failing if name not in ages]):
+            return Outcome(check, result, ages)
+        try:
+            earlier = result if self.before.name == self.submitted.name else self.checkout.once(check, self.before)
+            if earlier.missing and not result.missing:
+                raise CheckError(f"{earlier.missing} is not installed there")
+        except CheckError as error:
+            ages |= {name: due.get(name, "unknown") for name in others}
+            return Outcome(check, result, ages, f"the tree before the work could not be run: {error}")
+        if result.timed_out and earlier.timed_out and TIMED_OUT not in ages:
+            # Each got only so far, and a test counts only if both got to it.
+            ages |= dict.fromkeys(earlier.passed_tests.intersection(others), "new")
+            if not ages:
+                self.checkout.keep(check, _TOO_SLOW, result)
+                return self._too_slow(check)
+            return Outcome(check, result, ages)
+        return Outcome(check, result, ages | {name: "old" if name in earlier.failing else "new" for name in others})
 
-        async def lacked_before(name: str) -> bool:
-            return str(Path(check.cwd, name)) not in self.deleted
+    def _lacked_before(self, check: Check, program: str) -> bool:
+        """The work can print anything, and may have deleted the very script."""
+        return self.before.name == self.submitted.name or self.checkout.run(check, self.before).missing == program
 
-        called = words_of([check.run, *filter(None, reach.files.values())])
-        if missing := await missing_program(run.done, called.__contains__, lacked_before):
-            return CheckOutcome(check, None, f"`{check.run}` cannot run: {missing} is not installed.")
-        failing, new = tuple(run.failing) if names_every_failure(run) else (), self.known.new_in(run)
-        if failing and not new:
-            return CheckOutcome(
-                check, True, f"`{check.run}` has {counted(len(failing), 'known failure')}.", run, failing
-            )
-        detail = run.describe(new)
-        if self.known.failing.get(KnownFailures.key(check)) and not failing:
-            detail += "\nIt did not run to its end or name every failure, so known failures don't excuse it."
-        return CheckOutcome(check, False, detail, run, failing)
+    def _too_slow(self, check: Check) -> Outcome:
+        limit = f"check_timeout ({self.checkout.timeout:g} s)"
+        return Outcome(check, doubt=f"`{check.run}` takes longer than {limit}, and did so before this work")
 
 
-def verdict_of(outcomes: Sequence[CheckOutcome], due: int) -> Verdict:
-    """Of `due` checks, those without an outcome have passed before. One sure failure outweighs any doubt."""
-    failed = [outcome for outcome in outcomes if outcome.passed is False]
-    reason = "\n".join(outcome.detail for outcome in outcomes if not outcome.passed)
-    if not failed:
-        return Verdict(None, reason) if reason else Verdict(1, "All checks passed.")
-    shown = outputs([outcome.run for outcome in failed if outcome.run], _SHOWN_OUTPUT)
-    return Verdict(1 - sum(not outcome.passed for outcome in outcomes) / due, reason, output=shown)
+def forget_slowness(checkout: Checkout, check: Check) -> None:
+    checkout.keep(check, _TOO_SLOW, None)
+
+
+def tried_again(result: Result, run: Callable[[Sequence[Case]], Result]) -> Result:
+    """With its flaky tests told apart. `run` runs the same tree again: the given tests, or with none all."""
+    only_complains = result.is_whole and not result.failed_tests
+    if result.timed_out or only_complains:
+        return result
+    try:
+        # To pass alone proves nothing, since another test may be what breaks it.
+        if (tests := worth_narrowing(result)) and run(tests).passed_tests.isdisjoint(case.name for case in tests):
+            return result
+        return result.with_second_try(run(()))
+    except CheckError:
+        return result
+
+
+def worth_narrowing(result: Result) -> list[Case]:
+    """Its failed tests, if running them alone would save time."""
+    runners = [RUNNERS[name] for name in result.roll_call.runners if name in RUNNERS]
+    can_be = any(type(runner).narrow is not Runner.narrow for runner in runners)
+    return result.failed_tests if can_be and result.seconds > SLOW else []

@@ -1,4 +1,4 @@
-"""The one way to run a check, and the one rule for a missing program."""
+"""The one way to run a check, and how it tells of a missing program."""
 
 import posixpath
 import re
@@ -15,7 +15,7 @@ from donegate.judge.check import Check
 from donegate.judge.reach import Reach
 from donegate.runners import RUNNERS
 from donegate.runners.recording import Recording
-from donegate.runners.roll_call import RollCall
+from donegate.runners.roll_call import Case, RollCall
 from donegate.sandboxes.protocol import Completed, Sandbox
 from donegate.sandboxes.shell import ShellSandbox
 from donegate.text import counted, shorten, some_of, without_colour
@@ -60,12 +60,15 @@ class CheckRun:
         return f"`{self.check.run}` {self.failure}{': ' + some_of(failing) if failing else '.'}"
 
 
-async def run_check(sandbox: Shell, check: Check, reach: Reach, timeout: float, log: Path | None = None) -> CheckRun:
+async def run_check(
+    sandbox: Shell, check: Check, reach: Reach, timeout: float, log: Path | None = None, only: Sequence[Case] = ()
+) -> CheckRun:
+    """With `only`, runners that can will leave out all other tests."""
     if reach.is_inverted:
         done, _ = await _run(sandbox, check.command, check, timeout, log)
         run = CheckRun(check, reach, done, goes_by_exit_code=True)
     else:
-        run = await _recorded(sandbox, check, reach, timeout, log)
+        run = await _recorded(sandbox, check, reach, timeout, log, only)
     if run.done.timed_out:
         return replace(run, failure=f"did not finish in {timeout:g} s")
     if run.done.exit_code != 0:
@@ -73,9 +76,12 @@ async def run_check(sandbox: Shell, check: Check, reach: Reach, timeout: float, 
     return replace(run, failure=f"exited with 0, but {hidden}") if (hidden := _hidden_failure(run)) else run
 
 
-async def _recorded(sandbox: Shell, check: Check, reach: Reach, timeout: float, log: Path | None) -> CheckRun:
+async def _recorded(
+    sandbox: Shell, check: Check, reach: Reach, timeout: float, log: Path | None, only: Sequence[Case]
+) -> CheckRun:
     patterns = [posixpath.normpath(f"{check.cwd}/{pattern}") for pattern in check.report]
-    recording = Recording([runner.name for runner in RUNNERS.all()] if reach.is_unknown else reach.runners, patterns)
+    runners = [runner.name for runner in RUNNERS.all()] if reach.is_unknown else reach.runners
+    recording = Recording(runners, patterns, only)
     done, output = await _run(sandbox, recording.wrap(check.command), check, timeout, log)
     reports = b""
     if recording.path:

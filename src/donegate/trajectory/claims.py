@@ -53,12 +53,37 @@ _COUNTED_FAILURES = re.compile(r"\b[1-9]\d{0,6} (?:tests? )?(?:failed|failures?|
 _TROUBLE = re.compile(r"\b(?:fail(?:s|ed|ing|ures?)?|errors?|broken|red|except|(?:not|n't) pass(?:ing)?)\b|n't pass")
 _LASTING = re.compile(r"\b(?:still (?!pass)|remain|pre-?existing|unrelated|already|except)")
 _OVER = re.compile(r"\b(?:no|0|zero|without|fix(?:e[sd])?|resolved|previously|was|were|used to|caused?|now)\b")
+_ALL_OF_THEM = re.compile(
+    r"(?:^|[^\w\s] |\b(?:all(?: of)?(?: the)?(?: \d+)?|the|every|full|whole|entire"
+    r"|and|that|now|then|npm|cargo|go|make) )"
+    r"(?:(?:existing|unit|project's|run) ){0,2}$"
+)
+_EXCEPTION = re.compile(r"\b(?:except|apart from|aside from|besides|other than|otherwise|excluding|save for)\b")
+_DONE = re.compile(
+    r"\b(?:done|finished|completed?|ready|all set|works|fixed|implemented|added|resolved|updated|refactored|removed"
+    r"|renamed|reworked|rewr(?:ote|itten)|changed|committed|in place)\b"
+)
+_GOES_ON = re.compile(r"\b(?:wait(?:ing)?|as soon as|after)\b|'ll\b")
 _BREAK = re.compile(r"(?<=[.!?;])(?<!/\.\.\.) |\n|,? (?:but|however|although|though|so|because) | [—\u2013] ")
 
 
 def claimed_checks(reply: str) -> set[CheckKind]:
     """The kinds of check that the reply says pass. Hopes, advice and questions are no claims."""
-    kinds: set[CheckKind] = set()
+    return {kind for claim in _claims(reply) for kind in _kinds(claim)}
+
+
+def claimed_in_full(reply: str) -> set[CheckKind]:
+    """Those that it says pass without exception. "The other tests pass" and "12 passed" leave room for a failure."""
+    return {kind for claim in _claims(reply) if not _is_partial(claim) for kind in _kinds(claim)}
+
+
+def claims_to_be_done(reply: str) -> bool:
+    """It says that checks pass, or that the work is made."""
+    done = (clause for clause in _clauses(reply) if _DONE.search(clause) and not _GOES_ON.search(clause))
+    return bool(claimed_checks(reply)) or any(not _DOUBT.search(clause) for clause in done)
+
+
+def _claims(reply: str) -> Iterator[re.Match[str]]:
     for clause in () if gives_up(reply) else _clauses(reply):
         for claim in () if clause.endswith("?") else _CLAIM.finditer(clause):
             start, end = max(claim.start() - 100, 0), claim.end()
@@ -67,9 +92,20 @@ def claimed_checks(reply: str) -> set[CheckKind]:
                 continue
             if _TAKEN_BACK.match(clause, end) or (claim["test"] and _COUNTED_FAILURES.search(clause, start, end + 40)):
                 continue
-            named = claim["named"] or claim["object"] or ""
-            kinds |= {kind for kind, name in _NAMES.items() if claim.lastgroup == kind or re.search(name, named)}
-    return kinds
+            yield claim
+
+
+def _kinds(claim: re.Match[str]) -> set[CheckKind]:
+    named = claim["named"] or claim["object"] or ""
+    return {kind for kind, name in _NAMES.items() if claim.lastgroup == kind or re.search(name, named)}
+
+
+def _is_partial(claim: re.Match[str]) -> bool:
+    clause, start, end = claim.string, max(claim.start() - 100, 0), claim.end()
+    if claim["test"] or _EXCEPTION.search(clause, start, end + 60):
+        return True
+    is_of_some = claim["named"] and not _ALL_OF_THEM.search(clause[start : claim.start()])
+    return bool(is_of_some or re.search(r" (?:in|for|from|under) ", claim[0]))
 
 
 def admits_failure(reply: str) -> bool:

@@ -51,6 +51,14 @@ def read_session(path: Path, on_call: OnCall | None) -> tuple[Trajectory, set[st
         raise failure(f"{path} can't be read: {error.strerror}") from error
 
 
+def read_from(path: Path, start: int) -> Trajectory:
+    """What was added to a transcript of JSON lines since it was `start` bytes long."""
+    kind, source = _detect(path)
+    if source is not records.lines:
+        raise InputError(f"{path} does not grow line by line")
+    return kind(path).read(records.lines(path, start))
+
+
 def _detect(path: Path) -> tuple[type[Reader], Callable[[Path], Iterator[Node]]]:
     size = path.stat().st_size
     if not path.is_file():  # A pipe can't be read twice.

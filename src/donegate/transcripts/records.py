@@ -22,10 +22,10 @@ class Unreadable(InputError):
     """The file can't be read to its end, so what came before may be only half of the story."""
 
 
-def lines(path: Path) -> Iterator[Node]:
-    """A line that is no JSON, such as one that was cut off, gives an empty record."""
+def lines(path: Path, start: int = 0) -> Iterator[Node]:
+    """From byte `start` on. A line that is no JSON, such as one that was cut off, gives an empty record."""
     line = ""
-    for piece in _pieces(path):
+    for piece in _pieces(path, start):
         line += piece
         if len(line) > _LONGEST_RECORD:
             raise Unreadable(f"{path} has a line that is too long to read")
@@ -76,11 +76,12 @@ def _build(event: str, value: object, events: Iterator[tuple[str, Any]]) -> obje
     return table
 
 
-def _pieces(path: Path) -> Iterator[str]:
+def _pieces(path: Path, start: int = 0) -> Iterator[str]:
     """The text, without the middle of any giant string: a parser would hold several copies of that."""
-    with path.open("rb") as start:
-        is_wide = start.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)  # as PowerShell's `>` writes
+    with path.open("rb") as head:
+        is_wide = head.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)  # as PowerShell's `>` writes
     with path.open(encoding="utf-16" if is_wide else "utf-8-sig", errors="replace") as file:
+        file.seek(start)
         unfinished = ""
         while more := file.readline(_PIECE):
             text = unfinished + more
