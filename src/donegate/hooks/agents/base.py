@@ -1,12 +1,16 @@
 """What the hook needs to know of an agent. Most agents follow Claude Code's protocol, so that is the default."""
 
+import json
 import os
 
 from donegate.errors import InputError
 
+MARK = "donegate hook run"  # by this a command in an agent's settings is known to be ours
+_TAIL_BYTES = 1 << 20
+
 
 class Fields:
-    """The JSON object that an agent sends. A field of the wrong type counts as missing."""
+    """A JSON object from an agent. A field of the wrong type counts as missing."""
 
     def __init__(self, values: object) -> None:
         self._values = values if isinstance(values, dict) else {}
@@ -20,6 +24,13 @@ class Fields:
 
     def flag(self, name: str) -> bool:
         return self._values.get(name) is True
+
+    def number(self, name: str) -> int:
+        value = self._values.get(name)
+        return value if isinstance(value, int) else 0
+
+    def part(self, name: str) -> "Fields":
+        return Fields(self._values.get(name))
 
     def items(self, name: str) -> list[object]:
         value = self._values.get(name)
@@ -52,6 +63,9 @@ class HookedAgent:
     trust: str  # what the user must do before the agent runs the hook
     prompt_event = "UserPromptSubmit"
     stop_event = "Stop"
+    reply_event = ""  # for an agent that tells its reply apart from the stop
+    layout = "grouped"  # how the settings list hooks: "grouped" by matcher, "flat", or not at all but as a "plugin"
+    limit_option = ""  # a limit of the agent's own on refusals, which we lift since the hook has one
     home_variable = ""
     ticks_per_second = 1
     default_timeout = 600
@@ -74,7 +88,32 @@ class HookedAgent:
             raise InputError(f"{self.name} calls it at {self.prompt_event} and {self.stop_event}, not {name or None}")
         return kinds[name]
 
-    def answer(self, to_agent: str, to_user: str) -> dict[str, str]:
+    def has_sent(self, fields: Fields) -> bool:
+        """Whether an event that came through Claude Code's settings is really this agent's."""
+        return False
+
+    def answer(self, to_agent: str, to_user: str) -> dict[str, object]:
         """The JSON to print. Any words for the agent send it back to work."""
-        answer = {"decision": "block", "reason": to_agent} if to_agent else {}
+        answer: dict[str, object] = {"decision": "block", "reason": to_agent} if to_agent else {}
         return answer | ({"systemMessage": to_user} if to_user else {})
+
+
+def text_of(path: str) -> str:
+    """The end of a file, which is all of a small one. Empty if it can't be read."""
+    try:
+        with open(path, "rb") as file:
+            file.seek(max(0, os.fstat(file.fileno()).st_size - _TAIL_BYTES))
+            return file.read().decode(errors="replace")
+    except (OSError, ValueError):
+        return ""
+
+
+def last_rows(transcript: str) -> list[Fields]:
+    """The last rows of a file of JSON lines, without any that is cut off."""
+    rows = []
+    for line in text_of(transcript).split("\n"):
+        try:
+            rows.append(Fields(json.loads(line)))
+        except (ValueError, RecursionError):
+            continue
+    return rows

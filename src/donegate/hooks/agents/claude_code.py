@@ -12,6 +12,7 @@ class ClaudeCode(HookedAgent):
     def event(self, fields: Fields) -> Event:
         event = super().event(fields)
         event.key = fields.text("prompt_id")
-        event.is_news = "agent_id" in fields or event.prompt.startswith("<task-notification>")
+        # Other programs read these settings too, and may hand a refusal back as a prompt with a new id.
+        event.is_news = "agent_id" in fields or event.prompt.startswith(("<task-notification>", "[donegate]"))
         event.is_waiting = any(Fields(task).text("status") == "running" for task in fields.items("background_tasks"))
         return event
