@@ -40,7 +40,7 @@ class Contents:
         self._tracked: set[str] = set()
         self._versioned: set[str] = set()
         self._add_repository("")
-        self._folders = {parent for path in self._versioned for parent in parents(path)}
+        self._folders = {"", *(parent for path in self._versioned for parent in parents(path))}
         self._add_ignored(dict(self._add_folder("")))
 
     @property
@@ -52,13 +52,13 @@ class Contents:
 
     def borrow(self, lender: str) -> None:
         """Environments, and single ignored files such as .env. A folder such as dist/ is built from other source."""
-        for path in lent(self._top, lender, ["", *self._folders]):
+        for path in lent(self._top, lender, sorted(self._folders)):
             self._add_environment(f"{lender}/{path}", path)
         loose = {}
         for path in repository.ignored(lender):
             name = os.path.basename(path := path.removesuffix("/"))
             is_wanted = name.endswith(".egg-info") or os.path.isfile(f"{lender}/{path}")
-            if is_wanted and os.path.dirname(path) in (self._folders | {""}) and path not in self.entries:
+            if is_wanted and os.path.dirname(path) in self._folders and path not in self.entries:
                 loose[path] = self._ignored(f"{lender}/{path}", path)
         self._add_ignored(loose)
 
@@ -120,7 +120,7 @@ class Contents:
             if os.path.islink(source) or not os.path.isdir(source):
                 plan |= (file := _file(source, path, Kind.IGNORED))
                 cost += _cost(file)
-            elif not any(os.path.lexists(f"{source}/{sign}") for sign in (".git", ".rustc_info.json")):
+            elif not _stays_behind(source):
                 plan[path] = FOLDER
                 inner = [(found.path, f"{path}/{found.name}") for found in listing(source)]
                 waiting += [pair for pair in inner if not self._took_environment(*pair)]
@@ -178,6 +178,12 @@ def _file(source: str, path: str, kind: Kind) -> Plan:
 def _is_built(name: str, beside: list[os.DirEntry[str]]) -> bool:
     """Whether a build tool fills this folder, and would take what is in it for its own work."""
     return name in _BUILT_FROM and any(found.name in _BUILT_FROM[name] for found in beside)
+
+
+def _stays_behind(folder: str) -> bool:
+    """Another repository, Cargo's builds under any name, or a node_modules that holds only caches."""
+    signs = (f"{folder}/.git", f"{folder}/.rustc_info.json")
+    return any(map(os.path.lexists, signs)) or os.path.basename(folder) == "node_modules"
 
 
 def _cost(plan: Plan) -> int:

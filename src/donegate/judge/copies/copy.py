@@ -72,11 +72,14 @@ def _fill(slot: Path, top: Path, files: Mapping[str, File | None], env: Mapping[
     if lender:
         contents.borrow(checkouts[1])
     places = dict.fromkeys([*checkouts, *(os.path.abspath(checkout) for checkout in (top, lender) if checkout)], home)
-    outside = outside_environments(env, Moves(places), contents.environments, f"{slot}/environments")
+    into_home = Moves(places)
+    outside = outside_environments(env, into_home, contents.environments, f"{slot}/environments")
     projects = [path.removesuffix("poetry.lock") for path in contents.named("poetry.lock")]
+    projects = [project for project in projects if f"{project}.venv" not in contents.entries]
     of_poetry, plan = poetry_environments(projects, checkouts, home, env, f"{slot}/poetry")
     inside = {source: f"{home}/{path}" for source, path in contents.environments.items()}
-    moves = Moves(places | inside | outside | of_poetry)
+    linked = {source: place for source, place in inside.items() if into_home.text(source) != place}
+    moves = Moves(places | linked | outside | of_poetry)
 
     contents.lay_over(files)
     plan |= {f"{home}/{path}": entry for path, entry in contents.entries.items()}

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import os
 import subprocess
+import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -32,15 +33,21 @@ def is_environment(folder: str) -> bool:
 
 
 def lacks_environment(top: Path, lender: Path) -> bool:
-    """Whether the main checkout has an environment that its worktree lacks, at most two folders down."""
+    """Whether checks in a worktree need an environment of its main checkout. It looks two folders down."""
+    own, main = os.path.realpath(top), os.path.realpath(lender)
 
     def below(folder: str) -> list[str]:
-        found = (each for each in listing(f"{top}/{folder}") if each.is_dir(follow_symlinks=False))
+        found = (each for each in listing(f"{own}/{folder}") if each.is_dir(follow_symlinks=False))
         paths = (os.path.join(folder, each.name) for each in found if not each.name.startswith("."))
-        return [path for path in paths if not is_environment(f"{top}/{path}")]
+        return [path for path in paths if not is_environment(f"{own}/{path}")]
 
-    first = below("")
-    return any(lent(str(top), str(lender), ["", *first, *(path for folder in first for path in below(folder))]))
+    near = below("")
+    return (
+        any(lent(own, main, ["", *near, *(path for folder in near for path in below(folder))]))
+        or any(_has_poetrys(f"{main}/{folder}") and not _has_poetrys(f"{own}/{folder}") for folder in ("", *near))
+        # Checks would run with it, but on the source of the main checkout.
+        or bool(outside_environments(os.environ, Moves({main: own, own: own}), (), ""))
+    )
 
 
 def lent(top: str, lender: str, folders: Iterable[str]) -> Iterator[str]:
@@ -62,13 +69,15 @@ def _is_installed_from_above(top: str, folder: str) -> bool:
 
 
 def outside_environments(env: Mapping[str, str], moves: Moves, taken: Collection[str], folder: str) -> dict[str, str]:
-    """A place in `folder` for each active virtual environment in which the checkout is installed, by its spellings."""
-    named = [env.get("VIRTUAL_ENV", ""), env.get("UV_PROJECT_ENVIRONMENT", "")]
+    """A place in `folder` for each active environment in which the checkout is installed, by each of its spellings."""
+    named = [env.get(name, "") for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT")]
+    on_path = [os.path.dirname(path.rstrip("/")) for path in env.get("PATH", "").split(os.pathsep)]
     places = {}
-    for path in filter(os.path.isabs, [*named, *map(os.path.dirname, env.get("PATH", "").split(os.pathsep))]):
-        if (real := os.path.realpath(path)) not in taken and os.path.exists(f"{real}/pyvenv.cfg"):
+    for path in filter(os.path.isabs, dict.fromkeys([*named, *on_path])):
+        is_condas_base = os.path.exists(f"{path}/condabin")  # it holds all the others
+        if (real := os.path.realpath(path)) not in taken and is_environment(real) and not is_condas_base:
             records = (file for name in _INSTALL_RECORDS for file in Path(real).glob(f"lib/*/site-packages/{name}"))
-            texts = (os.fsdecode(file.read_bytes()) for file in records)
+            texts = (os.fsdecode(file.read_bytes()) for file in records if os.access(file, os.R_OK))
             if moves.path(real) != real or any(moves.text(text) != text for text in texts):
                 places[real] = places[os.path.normpath(path)] = f"{folder}/{_short_hash(real)}"
     return places
@@ -97,6 +106,16 @@ def _ask_poetry(project: str, env: Mapping[str, str]) -> str:
         done = subprocess.run(command, cwd=project, env=env, input=b"", capture_output=True, timeout=30, check=False)
         return os.fsdecode(done.stdout).strip()
     return ""
+
+
+def _has_poetrys(project: str) -> bool:
+    """An environment in Poetry's usual folder. To ask Poetry itself takes a second."""
+    if not os.path.exists(f"{project}/poetry.lock"):
+        return False
+    caches = "~/Library/Caches" if sys.platform == "darwin" else os.environ.get("XDG_CACHE_HOME", "~/.cache")
+    cache = os.environ.get("POETRY_CACHE_DIR", f"{caches}/pypoetry")
+    folder = os.path.expanduser(os.environ.get("POETRY_VIRTUALENVS_PATH", f"{cache}/virtualenvs"))
+    return any(f"-{_short_hash(os.path.normpath(project))}-py" in found.name for found in listing(folder))
 
 
 def _short_hash(path: str) -> str:

@@ -163,9 +163,9 @@ def _copy(path: str, entry: Entry, moves: Moves) -> bool:
 
 
 def _share(path: str, entry: Entry) -> bool:
-    """Python's native libraries come to gigabytes. Installers replace them and never write into them."""
+    """A Python environment's native libraries come to gigabytes. Installers replace them and never write into them."""
     name = os.path.basename(path)
-    if entry.kind is Kind.INSTALLED and "/site-packages/" in path and {"so", "dylib"} & set(name.split(".")[1:]):
+    if entry.kind is Kind.INSTALLED and "/node_modules/" not in path and {"so", "dylib"} & set(name.split(".")[1:]):
         with suppress(OSError):
             os.link(entry.source, path)
             return True

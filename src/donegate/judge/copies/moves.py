@@ -7,6 +7,8 @@ from collections.abc import Mapping
 _BY_INSTALLERS = re.compile(
     r"(?:\.pth|\.egg-link|/direct_url\.json|/CMakeCache\.txt|/(?:_+editable_|\.?bin/)[^/]*|site-packages/_[^/]*\.py)$"
 )
+_MENTION = rb"(?:(?<![\w.~-])|(?<=-[A-Za-z]))(%s)(/\.\.(?:/[\w.-]+)*)?(?![\w.\x80-\xff-])"
+"""Also after an option such as -I, and with a way out of the folder that follows."""
 _LONGEST_SHEBANG = 127
 
 
@@ -16,7 +18,7 @@ class Moves:
         self.places = dict(places)
         self._new = {os.fsencode(old): os.fsencode(new) for old, new in places.items()}
         olds = b"|".join(map(re.escape, sorted(self._new, key=len, reverse=True)))
-        self._mention = re.compile(rb"(?:(?<![\w.~-])|(?<=-[A-Za-z]))(?:%s)(?![\w.\x80-\xff-])" % olds)
+        self._mention = re.compile(_MENTION % olds)
         # In most files, a name as short as /app is a route or a part of some other path.
         self._is_ambiguous = any(old.count("/") < 2 for old in places)
 
@@ -36,6 +38,8 @@ class Moves:
             return data
         if (moved := self._moved(data)) == data:
             return data
+        if path.endswith("/bin/activate"):  # the new path may have a space where the old one had none
+            return re.sub(rb"(?<=VIRTUAL_ENV=)/.*", rb'"\g<0>"', moved)
         first, _, rest = moved.partition(b"\n")
         python = re.fullmatch(rb"#!(/.*/python[\d.]*)( -\w+)?", first)
         if python and not data.startswith(first) and (b" " in python[1] or len(first) > _LONGEST_SHEBANG):
@@ -52,4 +56,4 @@ class Moves:
     def _moved(self, data: bytes) -> bytes:
         if not any(old in data for old in self._new):  # far quicker than the pattern
             return data
-        return self._mention.sub(lambda match: self._new[match[0]], data)
+        return self._mention.sub(lambda m: self._moved(os.path.normpath(m[0])) if m[2] else self._new[m[1]], data)

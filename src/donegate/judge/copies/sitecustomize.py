@@ -1,6 +1,6 @@
 # Runs at the start of each Python in a copy, from 2.7 on. So it has no annotations and no f-strings.
 # mypy: ignore-errors
-"""Lead editable installs to the copy, in a Python that was not copied itself: conda's, pyenv's or the system's."""
+"""Lead editable installs to the copy, in a Python that was not copied itself: pyenv's, pipx's or the system's."""
 
 import os
 import sys

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -19,8 +20,10 @@ def variables(env: Mapping[str, str], moves: Moves, slot: str, top: str, content
     }
     moved["PYTHONPATH"] = os.pathsep.join(filter(None, [f"{slot}/python", moved.get("PYTHONPATH")]))
     moved["POETRY_VIRTUALENVS_PATH"] = f"{slot}/poetry"
-    # Only virtual environments are copied, so nothing may be written into any other Python.
-    moved |= {"PYTHONDONTWRITEBYTECODE": "1", "PIP_REQUIRE_VIRTUALENV": "1"}
+    # Nothing may be written into a Python that was not copied.
+    moved["PYTHONDONTWRITEBYTECODE"] = "1"
+    if not (shutil.which("python3", path=moved.get("PATH")) or "").startswith(f"{slot}/"):
+        moved["PIP_REQUIRE_VIRTUALENV"] = "1"
     if "UV_PROJECT_ENVIRONMENT" in env or any(not path.endswith("node_modules") for path in contents.environments):
         moved["UV_NO_SYNC"] = "1"
     settings = _cargo_settings(env, top, contents)
