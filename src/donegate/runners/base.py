@@ -97,6 +97,14 @@ class Runner:
         """
         return []
 
+    def narrow(self, folder: str, command: str, only: Sequence[Case]) -> list[str]:
+        """Bash statements, run after those of `prepare`, that make it leave out tests that are not in `only`.
+
+        Those may be any runner's. It may run more, but nothing that `command` leaves out, and it must not fail for
+        having nothing to run. Runs that its tests start must stay whole. `folder` is always there.
+        """
+        return []
+
     def without_additions(self, output: str, command: str) -> str:
         """`output` without the lines that `prepare` caused."""
         return output

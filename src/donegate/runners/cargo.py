@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from donegate.runners.base import Plan, Runner, Status, worst_of
 from donegate.runners.closings import Closing, Counts, Kind, at_line_start, tally
 from donegate.runners.commands import calls_of, with_arguments
+from donegate.runners.narrowing import write_launcher
 from donegate.runners.roll_call import Case
 
 _NAME = r"\S++(?: - (?:\S++ )?\(line \d++\))?"  # the longer form is a doctest
@@ -16,6 +17,23 @@ _STATUS = re.compile(r"(ok|FAILED|ignored)(?:, [^\n]*+)?(?:\n|\Z)")
 _STATUSES = {"ok": Status.PASSED, "ignored": Status.SKIPPED, "FAILED": Status.FAILED}
 _NOT_COMPILED = "error: could not compile "
 _CRASHED = " ++process didn't exit successfully"
+# Filters add up, so ours go only to the usual harness, and only where it has been given none.
+_LAUNCHER = """\
+harmless='^( -q| --(quiet|no-?capture|show-output|(include-)?ignored|(test-threads|color|format)[= ][a-z0-9]+))*$'
+if may_narrow && [[ $1 = */deps/* && "${2+ }${*:2}" =~ $harmless ]] && grep -q RUST_TEST_NOCAPTURE "$1"; then
+  set -- "$@" --exact 'no test' @NAMES@
+fi
+unset DONEGATE_ONLY
+exec "$@"
+"""
+# The variable would replace a runner of the project's own. macOS hides cargo's library path from a script.
+_USE_LAUNCHER = """\
+if host=$(RUSTUP_AUTO_INSTALL=0 rustc -vV | sed -n 's/^host: //p' | tr a-z.- A-Z__) &&
+  [[ $host && $host != *APPLE* ]] && ! printenv "CARGO_TARGET_${host}_RUNNER" && ! (
+    find . -maxdepth 5 -path '*/.cargo/config*' -exec cat {} +; cat "${CARGO_HOME:-$HOME/.cargo}"/config*
+    up=$(pwd -P); while [ -n "$up" ]; do up=${up%/*}; cat "$up"/.cargo/config*; done; true
+  ) | grep runner && @WRITE@
+then export "CARGO_TARGET_${host}_RUNNER=@PATH@"; fi"""
 
 
 def _count(closing: str) -> Counts:
@@ -42,6 +60,14 @@ class Cargo(Runner):
     early = f"{_NOT_COMPILED}|{_CRASHED}"
     closes_in_parts = True
     passes_line_by_line = True
+
+    def narrow(self, folder: str, command: str, only: Sequence[Case]) -> list[str]:
+        if any(not case.title and re.fullmatch(r"[\w-]+", case.name) for case in only):  # a crate did not compile
+            return []
+        names = " ".join(sorted({f"'{case.name}'" for case in only if re.fullmatch(r"[^\s'/-]+", case.name)}))
+        path = f"{folder}/cargo-test"
+        write = write_launcher(path, _LAUNCHER.replace("@NAMES@", names))
+        return [_USE_LAUNCHER.replace("@PATH@", path).replace("@WRITE@", write)]
 
     def started(self, log: str) -> int:
         # Any script might print these words, but hardly with an empty line before them.

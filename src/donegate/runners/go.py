@@ -9,6 +9,7 @@ from contextlib import suppress
 from donegate.runners.base import Plan, Runner, Status, worst_of
 from donegate.runners.closings import Closing, Counts, Kind, at_line_start
 from donegate.runners.commands import calls_of, with_arguments
+from donegate.runners.narrowing import write_launcher
 from donegate.runners.roll_call import Case
 
 _STATUSES = {"PASS": Status.PASSED, "SKIP": Status.SKIPPED, "FAIL": Status.FAILED}
@@ -19,6 +20,23 @@ _VERBOSE = (
     r"=== RUN .*+\n(?>(?: {4}.*+\n)*)(?=--- (?:PASS|SKIP): )"  # with what a test that passes has logged
     r"|=== (?:RUN|PAUSE|CONT|NAME) .*+\n| *+--- (?:PASS|SKIP): .*+\n|PASS\n(?=ok  \t|coverage: )"
 )
+_FUNCTION = r"(?:Test|Example|Fuzz)\w*"
+_LONGEST_PATTERN = 30_000  # it is one argument
+# `-run` in GOFLAGS would reach the runs that tests start. One that the command gives comes later, and so it wins.
+_LAUNCHER = """\
+binary=$1; shift
+if [[ $binary = *.test ]]; then
+  if may_narrow && [[ "$*" != *-test.list* ]]; then
+    case ${binary##*/} in
+@PACKAGES@
+      *) exit 0;;
+    esac
+  fi
+  unset DONEGATE_ONLY
+fi
+emulator=$(type -P "go_${GOOS-}_${GOARCH-}_exec")
+exec ${emulator:+"$emulator"} "$binary" "$@"
+"""
 
 
 def _count(closing: str) -> Counts:
@@ -37,6 +55,23 @@ class Go(Runner):
     def prepare(self, folder: str, command: str) -> list[str]:
         # Spelt so, the flag means nothing to `go build` and the rest. The variable hides what `go env -w` has stored.
         return ['if flags=$(GOTOOLCHAIN=local go env GOFLAGS); then export GOFLAGS="${flags:+$flags }-test.v=true"; fi']
+
+    def narrow(self, folder: str, command: str, only: Sequence[Case]) -> list[str]:
+        patterns: dict[str, set[str]] = defaultdict(set)
+        for case in filter(_may_be_ours, only):
+            if case.file in ("", "command-line-arguments"):  # its binary could have any name
+                return []
+            # A binary is named after the end of its package's path, perhaps without a major version.
+            for path in (case.file, re.sub(r"/v\d+$", "", case.file)):
+                patterns[path.rpartition("/")[2]].add(case.title or ".*")
+        choices = []
+        for binary, functions in patterns.items():
+            pattern = "|".join(sorted(functions))
+            option = f"'-test.run=^({pattern})$'" if len(pattern) < _LONGEST_PATTERN else ""
+            choices.append(f"""'{binary}.test') set -- {option} "$@";;""")
+        write = write_launcher(f"{folder}/go-test", _LAUNCHER.replace("@PACKAGES@", "\n".join(choices)))
+        # First, so that an `-exec` of the project's own wins.
+        return [f'if [ -n "${{GOFLAGS-}}" ] && {write}; then export GOFLAGS="-exec={folder}/go-test $GOFLAGS"; fi']
 
     def without_additions(self, output: str, command: str) -> str:
         if "=== RUN" not in output or re.search(r"\bgo test\b.{0,500}\s-(v|json)\b", command):
@@ -70,6 +105,11 @@ class Go(Runner):
         calls = calls_of("go test", command)
         quiet = [call for call in calls if not {"-v", "-args"} & set(call["arguments"].split())]
         return Plan(with_arguments(command, [(call, "-v") for call in quiet]))
+
+
+def _may_be_ours(case: Case) -> bool:
+    is_function = re.fullmatch(_FUNCTION, case.title) if case.title else case.name == case.file
+    return bool(is_function and re.fullmatch(r"[\w.~+/-]*", case.file))
 
 
 def _case(package: str, test: str, status: Status) -> Case:

@@ -8,6 +8,7 @@ from donegate.runners.closings import Closing, Counts, Kind, at_line_start, tall
 from donegate.runners.commands import calls_of, with_arguments
 from donegate.runners.injection import into_node
 from donegate.runners.mocha import outline
+from donegate.runners.narrowing import for_scripts
 from donegate.runners.roll_call import Case
 
 _MARKS = {"✓": Status.PASSED, "✕": Status.FAILED, "○": Status.SKIPPED, "✎": Status.SKIPPED}
@@ -46,6 +47,9 @@ class Jest(Runner):
 
     def prepare(self, folder: str, command: str) -> list[str]:
         return into_node(folder, command, "jest.cjs")
+
+    def narrow(self, folder: str, command: str, only: Sequence[Case]) -> list[str]:
+        return for_scripts(folder, only)
 
     def cases(self, log: str) -> Iterator[Case]:
         once = at_line_start(r"Summary of all failing tests\n(?:(?!Test Suites: ).*+\n)*").sub("", log)

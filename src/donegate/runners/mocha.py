@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from donegate.runners.base import FINISHED, Runner, Status, worst_of
 from donegate.runners.closings import Closing, tally
 from donegate.runners.injection import into_node
+from donegate.runners.narrowing import for_scripts
 from donegate.runners.roll_call import Case
 
 # Depth and titles have limits, since the id of every test in a suite repeats them.
@@ -39,6 +40,9 @@ class Mocha(Runner):
 
     def prepare(self, folder: str, command: str) -> list[str]:
         return into_node(folder, command, "mocha.cjs")
+
+    def narrow(self, folder: str, command: str, only: Sequence[Case]) -> list[str]:
+        return for_scripts(folder, only)
 
     def stops_in_silence(self, command: str, log: str) -> bool:
         return re.search(r"\s(-b|--bail)\b", command) is not None

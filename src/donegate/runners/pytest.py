@@ -7,6 +7,7 @@ from donegate.runners.base import Canary, Plan, Runner, Status, worst_of
 from donegate.runners.closings import Closing, at_line_start, tally
 from donegate.runners.commands import calls_of, may_end_at_a_failure, with_arguments
 from donegate.runners.injection import into_python
+from donegate.runners.narrowing import for_scripts
 from donegate.runners.roll_call import Case
 
 _STATUSES = {**Status.__members__, "ERROR": Status.FAILED, "xfail": Status.XFAIL}
@@ -66,6 +67,9 @@ class Pytest(Runner):
         # The option is for a pytest that the script misses, as after `PYTHONPATH=src`. The script takes it away.
         ask = [] if "no:terminal" in command else ['export PYTEST_ADDOPTS="${PYTEST_ADDOPTS-} -rfEpxX"']
         return [*into_python(folder, command), *ask]
+
+    def narrow(self, folder: str, command: str, only: Sequence[Case]) -> list[str]:
+        return for_scripts(folder, only)
 
     def without_additions(self, output: str, command: str) -> str:
         if re.search(r"\s-r ?[a-zA-Z]*[Ap]", command):

@@ -27,12 +27,12 @@ class Recording:
 
         `only` has cases of an earlier roll call of the same command. Runners that can will leave out other tests.
         """
-        self._only = tuple(only)
         self._runners = [] if report else [RUNNERS[name] for name in sorted(set(runners))]
         self._report = tuple(report)
+        self._only = tuple(only) if self._runners else ()
         self._folder = f"/tmp/donegate-{secrets.token_hex(8)}"
         self._command = ""
-        needs_file = report or any(runner.writes_report or runner.report_files for runner in self._runners)
+        needs_file = report or self._only or any(each.writes_report or each.report_files for each in self._runners)
         self.path: str | None = f"{self._folder}/report" if needs_file else None
         """The one file with all the reports. After a time-out it may be absent or partial."""
         self.clean_up: str = f"rm -rf {self._folder}"
@@ -41,6 +41,9 @@ class Recording:
         """Bash that runs `command`, with its exit code and nearly its output. It starts in the workspace's top."""
         self._command, folder = command, self._folder
         before = list(dict.fromkeys(line for runner in self._runners for line in runner.prepare(folder, command)))
+        if self._only:
+            narrowing = (line for runner in self._runners for line in runner.narrow(folder, command, self._only))
+            before = list(dict.fromkeys([*before, *narrowing, f"export DONEGATE_ONLY={folder}"]))
         after = [report_files.gather(folder, _CHECK, self._report)] if self._report else []
         after += [report_files.gather_for(folder, runner) for runner in self._runners if runner.report_files]
         if not before and not after:

@@ -1,11 +1,13 @@
 """node:test, through its TAP and spec reporters. The TAP of Mocha, QUnit and tape is read the same way."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from donegate.runners.base import SCRIPT_ENDING, Runner, Status, worst_of
 from donegate.runners.closings import Closing, at_line_start, tally
+from donegate.runners.injection import into_node
+from donegate.runners.narrowing import write_json
 from donegate.runners.roll_call import Case
 
 # Subtests are indented by four spaces, Mocha's error messages by two.
@@ -49,6 +51,13 @@ class NodeTest(Runner):
     start = r"TAP version \d+$"
     early = r"Bail out!|. cancelled [1-9]| +exitCode: \d"
     passes_line_by_line = True
+
+    def narrow(self, folder: str, command: str, only: Sequence[Case]) -> list[str]:
+        """By the outermost title, since a name does not tell whether that is a suite or a test that has to run."""
+        if any(not case.title and re.fullmatch(_FILE, case.name) for case in only):
+            return []
+        outermost = sorted({case.name.partition(" > ")[0] for case in only if not case.file})
+        return [write_json(f"{folder}/node_test.json", outermost), *into_node(folder, command, "node_test.cjs")]
 
     def parse(self, output: str) -> dict[str, Status]:
         # The dash is optional, and some lists keep it.

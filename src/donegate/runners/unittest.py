@@ -7,6 +7,7 @@ from donegate.runners.base import Canary, Plan, Runner, Status, worst_of
 from donegate.runners.closings import WORD_FIRST, Closing, Counts, at_line_start, tally
 from donegate.runners.commands import Call, calls_of, may_end_at_a_failure, with_arguments
 from donegate.runners.injection import into_python
+from donegate.runners.narrowing import for_scripts
 from donegate.runners.roll_call import Case
 
 _STATUSES = {
@@ -46,6 +47,9 @@ class Unittest(Runner):
 
     def prepare(self, folder: str, command: str) -> list[str]:
         return into_python(folder, command)
+
+    def narrow(self, folder: str, command: str, only: Sequence[Case]) -> list[str]:
+        return for_scripts(folder, only)
 
     def stops_in_silence(self, command: str, log: str) -> bool:
         return re.search(_FAILS_FAST, command) is not None

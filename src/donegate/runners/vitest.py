@@ -1,12 +1,13 @@
 """Vitest: the lines of `--reporter=verbose`, and the list of failures after them."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from donegate.runners.base import SCRIPT_ENDING, Runner, Status, worst_of
 from donegate.runners.closings import Closing, Kind
 from donegate.runners.injection import into_node
 from donegate.runners.jest import count_files_and_tests
+from donegate.runners.narrowing import for_scripts
 from donegate.runners.roll_call import Case
 
 _MARKS = {"✓": Status.PASSED, "↓": Status.SKIPPED, "×": Status.FAILED, "FAIL": Status.FAILED}  # noqa: RUF001
@@ -38,6 +39,9 @@ class Vitest(Runner):
 
     def prepare(self, folder: str, command: str) -> list[str]:
         return into_node(folder, command, "vitest.cjs")
+
+    def narrow(self, folder: str, command: str, only: Sequence[Case]) -> list[str]:
+        return for_scripts(folder, only)
 
     def cases(self, log: str) -> Iterator[Case]:
         for mark, line in _RESULT.findall(log):

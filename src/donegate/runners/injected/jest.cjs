@@ -14,6 +14,7 @@ onRequire(/^@jest\/core$/, (core) =>
     const own = runsNothing ? null : begin('jest');
     if (!own) return core.runCLI(options, ...rest);
     report = own;
+    if (own.wanted) own.guarded(leaveOutFiles)(core.SearchSource);
     let finished = false;
     try {
       const outcome = await core.runCLI(options, ...rest);
@@ -25,6 +26,32 @@ onRequire(/^@jest\/core$/, (core) =>
     }
   }),
 );
+
+if (process.env.DONEGATE_ONLY === __dirname) {
+  onRequire(/^jest-config$/, (configs) =>
+    withExport(configs, 'readConfigs', (...values) => {
+      const read = configs.readConfigs(...values);
+      return report && report.wanted && read.then ? read.then(narrowed) : read;
+    }),
+  );
+}
+
+// Too few tests or too little coverage must not stop a script before its next runner.
+function narrowed(read) {
+  const testNamePattern = report.wanted.pattern(read.globalConfig.testNamePattern);
+  const changes = { testNamePattern, passWithNoTests: true, collectCoverage: false };
+  return { ...read, globalConfig: Object.freeze({ ...read.globalConfig, ...changes }) };
+}
+
+function leaveOutFiles({ prototype }) {
+  const { getTestPaths } = prototype;
+  prototype.getTestPaths = async function (globalConfig) {
+    const found = await getTestPaths.apply(this, arguments);
+    // Which files a shard gets depends on all of them.
+    if (!report || !report.wanted || globalConfig.shard) return found;
+    return { ...found, tests: found.tests.filter((test) => report.wanted.hasSomeOf(test.path)) };
+  };
+}
 
 // File by file, since with --bail Jest exits before it returns its results.
 onRequire(/^@jest\/test-result$/, (results) =>

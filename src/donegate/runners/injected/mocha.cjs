@@ -36,10 +36,29 @@ function patch(prototype) {
   prototype.run = function () {
     const report = reportOf(this);
     reports.delete(this);
+    if (report && report.wanted) report.guarded(narrow)(this, report.wanted);
     const runner = run.apply(this, arguments);
     if (report) listen(runner, report, this.options.bail || this.suite.bail());
     return runner;
   };
+}
+
+// Unless each has a process to itself, all files are loaded, since any may have hooks or globals for the others.
+function narrow(mocha, wanted) {
+  mocha.options.failZero = false; // or a script would stop before its next runner
+  if (mocha.options.parallel) mocha.files = mocha.files.filter(wanted.hasSomeOf);
+  const known = new Set();
+  mocha.suite.eachTest((test) => known.add(`${test.file}\0${test.title}`));
+  const isWanted = ({ file, title }) => {
+    const titles = wanted.titlesIn(file);
+    // A title that is missing may yet be added by a hook, which runs only for other tests.
+    return wanted.hasAllOf(file) || titles.includes(title) || titles.some((each) => !known.has(`${file}\0${each}`));
+  };
+  const prune = (suite) => {
+    suite.tests = suite.tests.filter(isWanted);
+    suite.suites.forEach(prune);
+  };
+  prune(mocha.suite);
 }
 
 function listen(runner, report, bails) {

@@ -8,16 +8,19 @@ import os
 NAME_EVERY_TEST = " -rfEpxX"  # what runners/pytest.py asks of a pytest that this script does not reach
 
 
-def patch(module, Report):
+def patch(module, Report, Wanted):
     prepare = module._prepareconfig
 
     def prepare_and_record(*arguments, **options):
         __tracebackhide__ = True
         if "PYTEST_ADDOPTS" in os.environ:
             os.environ["PYTEST_ADDOPTS"] = os.environ["PYTEST_ADDOPTS"].replace(NAME_EVERY_TEST, "")
-        report = Report.begin("pytest")
+        report, wanted = Report.begin("pytest"), Wanted.load()
         if report is None:
-            return prepare(*arguments, **options)
+            config = prepare(*arguments, **options)
+            if wanted:
+                narrow(config, wanted, is_outermost=False)
+            return config
         try:
             config = prepare(*arguments, **options)
         except BaseException as error:
@@ -26,7 +29,9 @@ def patch(module, Report):
                 report.write(name=file or "conftest.py", status="FAILED", file=file)
             report.end(False)
             raise
-        plugin = Plugin(config, report)
+        if wanted:
+            narrow(config, wanted, is_outermost=True)
+        plugin = Plugin(config, report, is_narrowed=bool(wanted))
         config.pluginmanager.register(plugin, "donegate-recording")
         config.add_cleanup(plugin.end)
         return config
@@ -34,10 +39,71 @@ def patch(module, Report):
     module._prepareconfig = prepare_and_record
 
 
+def root_of(config):
+    return str(getattr(config, "rootpath", None) or config.rootdir)
+
+
+def file_of(path, root, place):
+    whole = os.path.join(root, path)
+    return place.relative(whole) if path and os.path.exists(whole) else ""
+
+
+def title_of(node):
+    path, _, rest = node.partition("::")
+    return rest.partition("[")[0].rpartition("::")[2] or path
+
+
+def is_unwanted_file(path, wanted):
+    # Folders stay, since a conftest.py may act on all tests. A test without a file could be in any.
+    if "" in wanted.titles or not os.path.isfile(path) or path.endswith("__init__.py"):
+        return False
+    file = wanted.relative(path)
+    return file not in wanted.titles and not wanted.has_all_of(file)
+
+
+def narrow(config, wanted, is_outermost):
+    """Of the runs within the outermost, only the workers of xdist are narrowed. It tells them so."""
+    import pytest
+
+    def is_on():
+        is_ours = is_outermost or "donegate_only" in getattr(config, "workerinput", ())
+        return is_ours and not config.option.collectonly
+
+    def is_wanted(node):
+        file = file_of(node.partition("::")[0], root_of(config), wanted)
+        return wanted.has(file, title_of(node))
+
+    class Narrowing(object):
+        @pytest.hookimpl(optionalhook=True)
+        def pytest_configure_node(self, node):
+            if is_on():
+                node.workerinput["donegate_only"] = True
+
+        def pytest_sessionstart(self):
+            if is_on() and getattr(config, "cache", None):  # --last-failed and --stepwise must not learn of this run
+                store = config.cache.set
+                config.cache.set = lambda key, value: None if key.startswith("cache/") else store(key, value)
+
+        if hasattr(pytest, "version_tuple"):  # from version 7 on
+
+            def pytest_ignore_collect(self, collection_path):
+                return True if is_on() and is_unwanted_file(str(collection_path), wanted) else None
+
+        @pytest.hookimpl(trylast=True)  # by then xdist has added its groups to the names
+        def pytest_collection_modifyitems(self, items):
+            if is_on():
+                others = [item for item in items if not is_wanted(item.nodeid)]
+                items[:] = [item for item in items if is_wanted(item.nodeid)]
+                config.hook.pytest_deselected(items=others)
+
+    config.pluginmanager.register(Narrowing(), "donegate-narrowing")
+
+
 class Plugin(object):
-    def __init__(self, config, report):
-        self.config, self.report = config, report
-        self.root = str(getattr(config, "rootpath", None) or config.rootdir)
+    def __init__(self, config, report, is_narrowed):
+        self.config, self.report, self.is_narrowed = config, report, is_narrowed
+        self.root = root_of(config)
+        self.cwd = str(config.invocation_params.dir if hasattr(config, "invocation_params") else config.invocation_dir)
         self.session = None
         self.files = {}
         self.statuses = {}  # of the tests that have begun, and not failed so far
@@ -88,6 +154,8 @@ class Plugin(object):
         session, option = self.session, self.config.option
         if session is None:
             return self.report.end(any(getattr(option, name, False) for name in ("help", "version", "markers")))
+        if self.is_narrowed and session.exitstatus in (1, 5) and not self.failures:
+            session.exitstatus = 0  # too few tests or too little coverage must not stop a script before its next runner
         stopped = getattr(session, "shouldfail", False) or session.shouldstop
         left_out = self.ran < self.collected and not option.collectonly
         explained = session.exitstatus in (0, 5) or (session.exitstatus == 1 and self.failures)
@@ -96,8 +164,7 @@ class Plugin(object):
     def file_of(self, node):
         path = node.partition("::")[0]
         if path not in self.files:
-            whole = os.path.join(self.root, path)
-            self.files[path] = self.report.relative(whole) if path and os.path.exists(whole) else ""
+            self.files[path] = file_of(path, self.root, self.report)
         return self.files[path]
 
     def write(self, node, status, is_test=True, subtest=""):
@@ -108,12 +175,14 @@ class Plugin(object):
         printed = ""
         if status == "FAILED":
             self.failures += 1
-            printed = subtest + " " + self.config.cwd_relative_nodeid(node)
+            # pytest's own method for this takes another type from version 9.2 on.
+            shown = path if self.cwd == self.root else os.path.relpath(os.path.join(self.root, path), self.cwd)
+            printed = subtest + " " + shown + colons + rest
         self.report.write(
             name=(start + rest + " " + subtest).rstrip(),
             status=status,
             file=file,
-            title=(bare.rpartition("::")[2] or path) if is_test else "",
+            title=title_of(node) if is_test else "",
             test=start + bare if subtest or bare != rest else "",
             printed=printed,
         )

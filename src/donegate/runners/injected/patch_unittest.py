@@ -16,7 +16,7 @@ STATUSES = {
 }
 
 
-def patch(module, Report):
+def patch(module, Report, Wanted):
     run = module.TextTestRunner.run
 
     def run_and_record(self, test):
@@ -25,9 +25,13 @@ def patch(module, Report):
             return run(self, test)
         listener, make_result = Listener(report), self._makeResult
         self._makeResult = lambda: listener.listen_to(make_result())
-        finished = False
+        finished, wanted = False, Wanted.load()
         try:
+            if wanted:
+                narrow(test, lambda case: wanted.has(listener.file_of(case), str(case).partition(" (")[0]))
             result = run(self, test)
+            if wanted and not result.testsRun:
+                result.testsRun = 1  # or Python 3.12 exits with 5, and a script stops before its next runner
             finished = listener.whole and not result.shouldStop
             return result
         finally:
@@ -35,6 +39,19 @@ def patch(module, Report):
             report.end(finished)
 
     module.TextTestRunner.run = run_and_record
+
+
+def narrow(test, is_wanted):
+    """Takes the other tests out of a suite. Tells whether anything is left."""
+    for name in ("subsuites", "_tests"):  # the first is that of Django's parallel suite
+        parts = getattr(test, name, None)
+        if isinstance(parts, list) and parts and not hasattr(test, "_testMethodName"):
+            parts[:] = [part for part in parts if narrow(part, is_wanted)]
+            return bool(parts)
+    try:
+        return not hasattr(test, "_testMethodName") or type(test).__module__ == "unittest.loader" or is_wanted(test)
+    except Exception:  # a kind of test that we don't know must run all the same
+        return True
 
 
 class Listener(object):

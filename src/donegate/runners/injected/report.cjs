@@ -14,13 +14,50 @@ function noteInnerRun(runner) {
   } catch (error) {}
 }
 
+const isInTest = () => env.DONEGATE_RECORDING !== __dirname || env.PYTEST_CURRENT_TEST || env.NODE_TEST_CONTEXT;
+const read = (name) => readFileSync(path.join(__dirname, name), 'utf8').replace(/\n$/, '');
+const escaped = (text) => text.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&');
+// A pattern for titles that may be other ones in a roll call, which drops the workspace's path, and addresses.
+const reworded = () => `${escaped(read('workspace'))}\\/| at 0x`;
+
+// What a file in the folder says of the tests to run, or null for all. Nothing that this process starts is narrowed.
+function takeWanted(name) {
+  if (env.DONEGATE_ONLY !== __dirname || isInTest()) return null;
+  delete env.DONEGATE_ONLY;
+  try {
+    return JSON.parse(read(name));
+  } catch (error) {
+    return null;
+  }
+}
+
+Object.assign(exports, { escaped, reworded, takeWanted });
+
+function wantedTests(relative) {
+  const wanted = takeWanted('only.json');
+  if (!wanted) return null;
+  const titles = new Map(Object.entries(wanted.titles));
+  const hasAllOf = (file) => wanted.whole.includes(relative(file));
+  return {
+    hasAllOf,
+    hasSomeOf: (file) => hasAllOf(file) || titles.has(relative(file)),
+    titlesIn: (file) => titles.get(relative(file)) || [],
+    // For a test's suites and title, joined by spaces. It matches nothing that the run's own pattern does not.
+    pattern(own) {
+      if (wanted.whole.length) return own; // one pattern serves all files
+      const any = [...titles.values()].flat().map(escaped).join('|');
+      return `^(?=[^]*?(?:${own || ''}))[^]*?(?:(?:^| )(?:${any}|)$|${reworded()})`;
+    },
+  };
+}
+
 // One run's lines in the report, or null in a run that a test has started.
 exports.begin = (runner) => {
   if (env.DONEGATE_RECORDING && env.DONEGATE_RECORDING !== __dirname) noteInnerRun(runner);
-  if (env.DONEGATE_RECORDING !== __dirname || env.PYTEST_CURRENT_TEST || env.NODE_TEST_CONTEXT) return null;
+  if (isInTest()) return null;
   let workspace, file;
   try {
-    workspace = readFileSync(path.join(__dirname, 'workspace'), 'utf8').replace(/\n$/, '');
+    workspace = read('workspace');
     file = openSync(path.join(__dirname, 'report'), 'a');
   } catch (error) {
     return null; // the check must run all the same
@@ -34,11 +71,14 @@ exports.begin = (runner) => {
       whole = false;
     }
   };
+  const relative = (name) => (name ? path.relative(workspace, path.resolve(name)) : '');
+  const wanted = wantedTests(relative);
   write({ began: true });
   env.DONEGATE_RECORDING = 'in a run';
   return {
     write,
-    relative: (name) => (name ? path.relative(workspace, path.resolve(name)) : ''),
+    relative,
+    wanted,
     // A version of the runner that we don't know must run all the same.
     guarded: (listener) => (...values) => {
       try {

@@ -9,7 +9,47 @@ import sys
 FOLDER = os.path.dirname(os.path.abspath(__file__))
 
 
-class Report(object):
+class InWorkspace(object):
+    def __init__(self):
+        with open(os.path.join(FOLDER, "workspace")) as file:
+            self.workspace = file.read().rstrip("\n").rstrip("/") + "/"
+
+    def relative(self, path):
+        """Empty for a path outside the workspace."""
+        for spelling in (os.path.abspath(path), os.path.realpath(path)):
+            if spelling.startswith(self.workspace):
+                return spelling[len(self.workspace) :]
+        return ""
+
+
+class Wanted(InWorkspace):
+    """The tests that a run is narrowed to."""
+
+    @classmethod
+    def load(cls):
+        try:
+            return cls() if os.environ.get("DONEGATE_ONLY") == FOLDER else None
+        except Exception:  # then all are
+            return None
+
+    def __init__(self):
+        import json
+
+        InWorkspace.__init__(self)
+        with open(os.path.join(FOLDER, "only.json")) as file:
+            wanted = json.load(file)
+        self.titles = {file: set(titles) for file, titles in wanted["titles"].items()}
+        self.whole = tuple(path + "/" for path in wanted["whole"])
+
+    def has_all_of(self, file):
+        return (file + "/").startswith(self.whole)
+
+    def has(self, file, title):
+        is_reworded = "/" in title or " at 0x" in title  # a roll call drops the workspace's path, and addresses
+        return self.has_all_of(file) or (file in self.titles and (is_reworded or title in self.titles[file]))
+
+
+class Report(InWorkspace):
     """One run's lines in the report. While it is open, runs that its tests start get none."""
 
     @classmethod
@@ -37,8 +77,7 @@ class Report(object):
 
         # Taken now, since tests may replace these or the whole file system.
         self.runner, self.encode, self.process, self.getpid = runner, json.JSONEncoder().encode, os.getpid(), os.getpid
-        with open(os.path.join(FOLDER, "workspace")) as file:
-            self.workspace = file.read().rstrip("\n").rstrip("/") + "/"
+        InWorkspace.__init__(self)
         self.file = open(os.path.join(FOLDER, "report"), "ab", 0)
         self.write(began=True)
         os.environ["DONEGATE_RECORDING"] = "in a run"
@@ -57,13 +96,6 @@ class Report(object):
         except Exception:  # a test has closed every descriptor
             pass
         os.environ["DONEGATE_RECORDING"] = FOLDER
-
-    def relative(self, path):
-        """Empty for a path outside the workspace."""
-        for spelling in (os.path.abspath(path), os.path.realpath(path)):
-            if spelling.startswith(self.workspace):
-                return spelling[len(self.workspace) :]
-        return ""
 
 
 class Patcher(object):
@@ -114,7 +146,7 @@ class Patcher(object):
         try:
             with open(path) as file:
                 exec(compile(file.read(), path, "exec"), script)
-            script["patch"](module, Report)
+            script["patch"](module, Report, Wanted)
         except Exception:  # a version that we don't know is read from its log
             pass
 

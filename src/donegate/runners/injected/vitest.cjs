@@ -2,7 +2,7 @@
 'use strict';
 const fs = require('fs');
 const path = require('path');
-const { begin, program } = require('./report.cjs');
+const { begin, program, takeWanted } = require('./report.cjs');
 
 const RUNS_NOTHING = /^(list|bench|init|-v|--version|-h|--help|--clearCache)$/;
 
@@ -11,7 +11,10 @@ function main() {
   const words = process.argv.slice(2);
   const namesReporter = words.some((word) => /^--reporters?(=|$)/.test(word));
   // A reporter on the command line replaces those of the configuration, which the project may depend on.
-  if (words.some((word) => RUNS_NOTHING.test(word)) || (!namesReporter && configuresReporters(words))) return;
+  if (words.some((word) => RUNS_NOTHING.test(word)) || (!namesReporter && configuresReporters(words))) {
+    takeWanted('only.json'); // away from the runs that its tests start
+    return;
+  }
   const reporter = path.join(__dirname, `vitest-${process.pid}.mjs`);
   try {
     fs.writeFileSync(reporter, 'export default globalThis[Symbol.for("donegate.reporter")];\n');
@@ -56,13 +59,19 @@ function reporterFor(report) {
     for (const file of vitest.state.getFiles()) write(report, file, file, [], seen);
     // It may yet fail, as over too little coverage.
     const whole = seen.whole && !(vitest.config.bail && seen.failures);
-    process.on('exit', (code) => report.end(whole && (!code || seen.failures)));
+    // Too few tests or too little coverage must not stop a script before its next runner.
+    const passes = report.wanted && whole && !seen.failures;
+    process.on('exit', (code) => {
+      if (passes) process.exitCode = 0;
+      report.end(whole && (!code || seen.failures || passes));
+    });
   });
   // Without a test file, older versions tell no reporter of their end.
   process.on('exit', (code) => told || report.end(!code && vitest && !vitest.state.getFiles().length));
   return class {
     onInit(context) {
       vitest = context;
+      if (report.wanted) report.guarded(narrow)(vitest, report.wanted);
     }
     onFinished(files, errors) {
       finish(files, errors);
@@ -71,6 +80,17 @@ function reporterFor(report) {
       finish(modules, errors);
     }
   };
+}
+
+function narrow(vitest, wanted) {
+  for (const config of new Set(vitest.projects.map((project) => project.config))) {
+    const own = config.testNamePattern;
+    if (!own || !own.flags) config.testNamePattern = new RegExp(wanted.pattern(own && own.source) || '');
+  }
+  if (vitest.config.shard) return; // which files a shard gets depends on all of them
+  const runFiles = vitest.runFiles.bind(vitest);
+  const isWanted = (file) => wanted.hasSomeOf(file.moduleId || file[1]); // a pair before version 2.1
+  vitest.runFiles = (files, ...rest) => runFiles(files.filter(isWanted), ...rest);
 }
 
 function write(report, module, task, titles, seen) {
