@@ -54,6 +54,13 @@ def test_make_builds_again_what_the_user_built_and_does_not_install_again(user):
     assert user.in_copy("make -s; cat out", {"b.in": "c"}) == "ac"
 
 
+def test_a_build_folder_beside_the_checkout_is_not_shared(user):
+    program("make")
+    user.write({"Makefile": "../built/out: a\n\tmkdir -p ../built; cp a $@", "a": "user"})
+    user.run("make")
+    assert user.in_copy("make -s; cat ../built/out", {"a": "copy"}) == "copy"
+
+
 @pytest.mark.parametrize("target", ["own", "variable", "settings"])
 def test_cargo_builds_the_copy_in_a_warm_cache_of_its_own(user, target):
     program("cargo")

@@ -22,7 +22,9 @@ def test_it_holds_the_checkout_as_it_is_on_disk(user):
     user.write({"edited": "2", "new": "3", ".env": "4", "dist/a.js": "5"})
     user.write({"__pycache__/a.pyc": "", "gone.pyc": "", ".pytest_cache/v": "", "node_modules/.cache/a": ""})
     user.run("rm deleted; mkdir empty; mkfifo pipe; git init -q other; touch other/a; git worktree add -q dist/tree")
-    assert user.in_copy(LIST) == ".env .gitignore dist dist/a.js edited empty new"
+    with user.copy() as copy:
+        assert user.run(LIST, copy) == ".env .gitignore dist dist/a.js edited empty new"
+        assert copy.left_out == ("other",)
     assert user.in_copy('cat edited new .env dist/a.js; basename "$PWD"') == "2345shop"
 
 

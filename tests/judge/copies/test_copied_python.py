@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from donegate.judge.copies import lacks_environment
+from donegate.judge.copies import lacks_environment, poetry
 from donegate.runners.recording import Recording
 from tests.support import program, require
 
@@ -125,3 +125,21 @@ def test_a_worktree_lacks_an_active_environment_that_imports_the_main_checkout(u
     assert lacks_environment(user.top, main)
     next(packages(user.home / "env").glob("*.pth")).write_text(f"{user.top}/lib")
     assert not lacks_environment(user.top, main)
+
+
+def test_poetrys_name_for_a_project():
+    assert poetry.short_hash("/srv/shop/") == "58fqC6Q1"  # as Poetry 2.5 has it
+
+
+def test_poetrys_environment_gets_the_name_for_the_copy(user, monkeypatch):
+    name = f"shop-{poetry.short_hash(str(user.top))}"
+    user.write({"poetry.lock": "", "../envs/envs.toml": f'[{name}]\nminor = "3.9"'})
+    user.write({"poetry.toml": f'virtualenvs.path = "{user.home}/envs"'})
+    install(user, f"../envs/{name}-py3.9")
+    main = user.go_to_worktree()
+    monkeypatch.delenv("POETRY_VIRTUALENVS_PATH", raising=False)
+    assert lacks_environment(user.top, main)
+    with user.copy(saying("copy"), main) as copy:
+        name = f"shop-{poetry.short_hash(str(copy.top))}"
+        command = f'cd "$POETRY_VIRTUALENVS_PATH"; head -n1 envs.toml; env -i ./{name}-py3.9/bin/shop'
+        assert user.run(command, copy).split() == [f"[{name}]", "copy"]

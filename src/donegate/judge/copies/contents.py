@@ -120,6 +120,8 @@ class Contents:
             if os.path.islink(source) or not os.path.isdir(source):
                 plan |= (file := _file(source, path, Kind.IGNORED))
                 cost += _cost(file)
+            elif os.path.isdir(f"{source}/.git"):
+                self.left_out.append(path)
             elif not _stays_behind(source):
                 plan[path] = FOLDER
                 inner = [(found.path, f"{path}/{found.name}") for found in listing(source)]
@@ -181,7 +183,7 @@ def _is_built(name: str, beside: list[os.DirEntry[str]]) -> bool:
 
 
 def _stays_behind(folder: str) -> bool:
-    """Another repository, Cargo's builds under any name, or a node_modules that holds only caches."""
+    """A worktree, Cargo's builds under any name, or a node_modules that holds only caches."""
     signs = (f"{folder}/.git", f"{folder}/.rustc_info.json")
     return any(map(os.path.lexists, signs)) or os.path.basename(folder) == "node_modules"
 

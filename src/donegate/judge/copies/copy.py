@@ -11,16 +11,16 @@ from importlib import resources
 from pathlib import Path
 
 from donegate.errors import DonegateError
-from donegate.judge.copies import repository
+from donegate.judge.copies import poetry, repository
 from donegate.judge.copies.contents import Contents, installed
-from donegate.judge.copies.environments import outside_environments, poetry_environments
+from donegate.judge.copies.environments import listing, outside_environments
 from donegate.judge.copies.mirror import Entry, mirror
 from donegate.judge.copies.moves import Moves
 from donegate.judge.copies.variables import variables
 from donegate.work.changes import File
 
 _MANIFEST = re.compile(
-    r"(?:^|/)(?:Cargo\.toml|go\.mod|go\.work|package\.json|tsconfig[^/]*\.json|pyproject\.toml|requirements[^/]*\.txt"
+    r"(?:^|/)(?:Cargo\.toml|go\.mod|go\.work|package\.json|tsconfig[^/]*\.json|pyproject\.toml|setup\.py|requirements[^/]*\.txt"
     r"|pom\.xml|settings\.gradle(?:\.kts)?|Makefile|CMakeLists\.txt)$"
 )
 
@@ -30,7 +30,7 @@ class Copy:
     top: Path
     env: Mapping[str, str]
     left_out: tuple[str, ...] = ()
-    """Ignored files and folders that were too large to copy. A check may fail here for the lack of them."""
+    """Ignored data that is too large, and other repositories. A check may fail here for the lack of them."""
 
 
 @contextmanager
@@ -75,8 +75,7 @@ def _fill(slot: Path, top: Path, files: Mapping[str, File | None], env: Mapping[
     into_home = Moves(places)
     outside = outside_environments(env, into_home, contents.environments, f"{slot}/environments")
     projects = [path.removesuffix("poetry.lock") for path in contents.named("poetry.lock")]
-    projects = [project for project in projects if f"{project}.venv" not in contents.entries]
-    of_poetry, plan = poetry_environments(projects, checkouts, home, env, f"{slot}/poetry")
+    of_poetry, plan = poetry.moved_environments(projects, checkouts, home, env, f"{slot}/poetry")
     inside = {source: f"{home}/{path}" for source, path in contents.environments.items()}
     linked = {source: place for source, place in inside.items() if into_home.text(source) != place}
     moves = Moves(places | linked | outside | of_poetry)
@@ -103,6 +102,10 @@ def _link_siblings(home: str, manifests: list[str], checkouts: list[str], moves:
             link = os.path.normpath(f"{manifest}/../{mention}")
             for checkout in checkouts:
                 sibling = os.path.normpath(f"{checkout}/../{os.path.basename(link)}")
-                is_source = os.path.exists(sibling) and not os.path.exists(f"{sibling}/CMakeCache.txt")
-                if is_source and os.path.dirname(link) == beside and not os.path.lexists(link):
+                if os.path.dirname(link) == beside and not os.path.lexists(link) and _is_project(sibling):
                     os.symlink(moves.path(sibling), link)
+
+
+def _is_project(folder: str) -> bool:
+    names = [found.name for found in listing(folder)]
+    return "CMakeCache.txt" not in names and any(name == ".git" or _MANIFEST.search(name) for name in names)

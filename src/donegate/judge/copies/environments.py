@@ -1,15 +1,11 @@
 """Find the installed environments that checks use: in a checkout, in its main checkout, and outside both."""
 
-import base64
-import hashlib
 import os
-import subprocess
-import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from donegate.judge.copies.mirror import Entry, Plan
+from donegate.judge.copies import poetry
 from donegate.judge.copies.moves import Moves
 from donegate.work.changes import parents
 
@@ -41,10 +37,13 @@ def lacks_environment(top: Path, lender: Path) -> bool:
         paths = (os.path.join(folder, each.name) for each in found if not each.name.startswith("."))
         return [path for path in paths if not is_environment(f"{own}/{path}")]
 
+    def has_poetrys(checkout: str, folder: str) -> bool:
+        return bool(poetry.environments_of(f"{checkout}/{folder}", os.environ))
+
     near = below("")
     return (
         any(lent(own, main, ["", *near, *(path for folder in near for path in below(folder))]))
-        or any(_has_poetrys(f"{main}/{folder}") and not _has_poetrys(f"{own}/{folder}") for folder in ("", *near))
+        or any(has_poetrys(main, folder) and not has_poetrys(own, folder) for folder in ("", *near))
         # Checks would run with it, but on the source of the main checkout.
         or bool(outside_environments(os.environ, Moves({main: own, own: own}), (), ""))
     )
@@ -79,44 +78,5 @@ def outside_environments(env: Mapping[str, str], moves: Moves, taken: Collection
             records = (file for name in _INSTALL_RECORDS for file in Path(real).glob(f"lib/*/site-packages/{name}"))
             texts = (os.fsdecode(file.read_bytes()) for file in records if os.access(file, os.R_OK))
             if moves.path(real) != real or any(moves.text(text) != text for text in texts):
-                places[real] = places[os.path.normpath(path)] = f"{folder}/{_short_hash(real)}"
+                places[real] = places[os.path.normpath(path)] = f"{folder}/{poetry.short_hash(real)}"
     return places
-
-
-def poetry_environments(
-    projects: Iterable[str], checkouts: Collection[str], home: str, env: Mapping[str, str], folder: str
-) -> tuple[dict[str, str], Plan]:
-    """Poetry names an environment after its project's path. Gives their new places, and its file of those in use."""
-    places, in_use = {}, ""
-    for project in projects:
-        for source in (os.path.normpath(f"{checkout}/{project}") for checkout in checkouts):
-            found = _ask_poetry(source, env)
-            name, is_its_own, version = os.path.basename(found).rpartition(f"-{_short_hash(source)}-py")
-            if is_its_own:
-                name += "-" + _short_hash(os.path.normpath(f"{home}/{project}"))
-                places[found] = f"{folder}/{name}-py{version}"
-                in_use += f'["{name}"]\nminor = "{version}"\npatch = "{version}.0"\n'
-                break
-    return places, {f"{folder}/envs.toml": Entry.holding(in_use.encode())}
-
-
-def _ask_poetry(project: str, env: Mapping[str, str]) -> str:
-    with suppress(OSError, subprocess.TimeoutExpired):
-        command = ["poetry", "env", "info", "--path"]
-        done = subprocess.run(command, cwd=project, env=env, input=b"", capture_output=True, timeout=30, check=False)
-        return os.fsdecode(done.stdout).strip()
-    return ""
-
-
-def _has_poetrys(project: str) -> bool:
-    """An environment in Poetry's usual folder. To ask Poetry itself takes a second."""
-    if not os.path.exists(f"{project}/poetry.lock"):
-        return False
-    caches = "~/Library/Caches" if sys.platform == "darwin" else os.environ.get("XDG_CACHE_HOME", "~/.cache")
-    cache = os.environ.get("POETRY_CACHE_DIR", f"{caches}/pypoetry")
-    folder = os.path.expanduser(os.environ.get("POETRY_VIRTUALENVS_PATH", f"{cache}/virtualenvs"))
-    return any(f"-{_short_hash(os.path.normpath(project))}-py" in found.name for found in listing(folder))
-
-
-def _short_hash(path: str) -> str:
-    return base64.urlsafe_b64encode(hashlib.sha256(os.fsencode(path)).digest()).decode()[:8]
