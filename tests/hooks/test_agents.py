@@ -68,7 +68,12 @@ def test_prompts_that_the_user_did_not_write(agent, fields, is_news):
 
 @pytest.mark.parametrize(
     ("tasks", "is_waiting"),
-    [([{"status": "completed"}, {"status": "running"}], True), ([{"status": "failed"}, None], False), ("x", False)],
+    [
+        ([{"status": "completed"}, {"status": "running"}], True),
+        ([{"status": "pending"}], True),
+        ([{"status": "failed"}, None], False),
+        ("x", False),
+    ],
 )
 def test_claude_code_tells_of_work_in_the_background(tasks, is_waiting):
     assert send("claude-code", "Stop", background_tasks=tasks).is_waiting == is_waiting
@@ -116,6 +121,7 @@ BEGUN = shell_result("<command started in background with shellId: 1>")
         ([BEGUN, shell_result("hi\n<shellId: 2 completed with exit code 0>")], True),
         ([BEGUN, shell_result("hi\n<shellId: 1 completed with exit code 0>")], False),
         ([BEGUN, copilot_row("system.notification", kind={"shellId": "1"})], False),
+        ([BEGUN, shell_result("<command with id: 1 stopped>")], False),
         ([BEGUN, copilot_row("session.resume")], False),
         ([copilot_row("subagent.started") | {"agentId": "a"}], True),
         ([copilot_row(f"subagent.{step}") | {"agentId": "a"} for step in ("started", "completed")], False),

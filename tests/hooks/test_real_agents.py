@@ -1,67 +1,14 @@
-"""The real Claude Code, Codex and Gemini CLI, with the hook as our command installs it. The model is scripted."""
-
-import json
-import re
+"""The real agent programs without a terminal, with the hook as our command installs it. The model is scripted."""
 
 import pytest
 
-from tests.support.hooked_programs import converse, shell
+from tests.support.hooked_project import BROKEN_BY_THE_WRONG_FIX, RIGHT, WRONG, Project, edit, refusals, source
 from tests.support.model_script import Run, Use
-from tests.support.programs import isolated
-
-PROMPT = "Every fourth year is taken for a leap year, but 1900 was none. Fix it."
-BUGGY = "year % 4 == 0"
-WRONG = "year % 4 == 0 and year % 100 != 0"
-RIGHT = "year % 4 == 0 and (year % 100 != 0 or year % 400 == 0)"
-BROKEN_BY_THE_WRONG_FIX = "test_every_fourth_century_leaps"
-TESTS = f"""\
-from leap import is_leap
-
-def test_a_century_does_not_leap():
-    assert not is_leap(1900)
-
-def {BROKEN_BY_THE_WRONG_FIX}():
-    assert is_leap(2000)
-"""
 
 
-def source(rule):
-    return f"def is_leap(year): return {rule}\n"
-
-
-def edit(rule):
-    return Run(f"printf %s '{source(rule)}' > leap.py")
-
-
-class Project:
-    def __init__(self, agent, tmp_path):
-        self.agent, self.folder, self._home = agent, tmp_path / "project", tmp_path / "home"
-        self.folder.mkdir()
-        (self.folder / "leap.py").write_text(source(BUGGY))
-        (self.folder / "test_leap.py").write_text(TESTS)
-        commit = "git add . && git -c user.name=Test -c user.email=test@example.com commit -qm Begin"
-        self.shell(f"git init -q && donegate hook install {agent} && {commit}")
-
-    def shell(self, command):
-        return isolated(self._home, shell, self.folder, command)
-
-    def converse(self, script):
-        return isolated(self._home, converse, self.agent, self.folder, PROMPT, script)
-
-    def status(self):
-        return json.loads(self.shell(f"donegate hook status {self.agent} --json"))["hooks"][0]
-
-
-@pytest.fixture(params=["claude-code", "codex", "gemini-cli"])
-def project(request, tmp_path):
-    return Project(request.param, tmp_path)
-
-
-def refusals(request):
-    return sorted({int(number) for number in re.findall(r"Not done yet \(override (\d+) of 3\)", request)})
-
-
-def test_an_agent_that_is_done_too_early_is_sent_back_and_fixes_the_bug(project):
+@pytest.mark.parametrize("agent", ["claude-code", "codex", "gemini-cli"])
+def test_an_agent_that_is_done_too_early_is_sent_back_and_fixes_the_bug(agent, tmp_path):
+    project = Project(agent, tmp_path)
     assert not project.status()["fired"]
 
     session = project.converse([edit(WRONG), "Done.", edit(RIGHT), "Now it is done."])
@@ -74,8 +21,10 @@ def test_an_agent_that_is_done_too_early_is_sent_back_and_fixes_the_bug(project)
     assert status["last_prompt"]
 
 
-def test_an_agent_that_never_fixes_the_bug_is_released_after_three_refusals(project):
+@pytest.mark.parametrize("agent", ["claude-code", "codex", "gemini-cli", "opencode"])  # Copilot CLI: below
+def test_an_agent_that_never_fixes_the_bug_is_released_after_three_refusals(agent, tmp_path):
     """A tool call resets the programs' own guards against a loop. The script would last for six refusals."""
+    project = Project(agent, tmp_path)
     script = [step for n in range(7) for step in (edit(f"{WRONG}  # attempt {n}"), f"Done, at attempt {n}.")]
 
     session = project.converse(script)
@@ -98,3 +47,37 @@ def test_what_claude_code_does_in_the_background_is_checked(tmp_path):
     session = project.converse([Use("Bash", {"command": command, "run_in_background": True}), "Tests pass.", "Done."])
 
     assert refusals(session.requests[-1]) == [1, 2, 3]
+
+
+@pytest.mark.parametrize("has_its_own_hook", [False, True])
+def test_copilot_runs_claude_codes_hook_too_and_is_gated_once(tmp_path, has_its_own_hook):
+    project = Project("copilot-cli", tmp_path, hook_of="claude-code")
+    if has_its_own_hook:
+        project.shell("donegate hook install copilot-cli")
+
+    session = project.converse([edit(WRONG), "Done."])
+
+    assert [refusals(request) for request in session.requests] == [[], [], [1], [1, 2], [1, 2, 3]]
+    assert session.shown.count("still fail after 3 refusals") == 1
+
+
+@pytest.mark.parametrize("agent", ["copilot-cli", "opencode"])
+def test_a_reply_is_heard_that_the_agent_does_not_hand_over(agent, tmp_path):
+    """Started in a subfolder, from which both find the project's hook."""
+    project = Project(agent, tmp_path)
+    (project.folder / "docs").mkdir()
+
+    session = project.converse([Run(f"cd ..; {edit(WRONG).command}"), "I am stuck.\nGIVE UP: no calendar."], "docs")
+
+    assert len(session.requests) == 2
+    assert project.status()["decision"] == "gave_up"
+
+
+def test_opencode_run_does_not_hang_on_a_question_after_a_refusal(tmp_path):
+    project = Project("opencode", tmp_path)
+    (project.folder / "opencode.json").write_text('{"permission": {"bash": {"touch *": "ask"}}}')
+
+    session = project.converse([edit(WRONG), "Done.", Run("touch unasked"), "Done."])
+
+    assert refusals(session.requests[-1]) == [1]
+    assert not (project.folder / "unasked").exists()

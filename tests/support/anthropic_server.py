@@ -3,7 +3,7 @@
 import json
 
 from tests.support.event_server import EventServer
-from tests.support.model_script import Run, Use
+from tests.support.model_script import Fail, Run, Use
 
 
 class AnthropicServer(EventServer):
@@ -37,6 +37,13 @@ class AnthropicServer(EventServer):
         reason = "max_tokens" if reply.cut_off else "tool_use" if reply.calls else "end_turn"
         yield "message_delta", {"delta": {"stop_reason": reason}, "usage": {"output_tokens": reply.output_tokens}}
         yield "message_stop", {}
+
+
+class ClaudeCodeServer(AnthropicServer):
+    def answer(self, path, headers, request):
+        if not request.get("tools"):  # At a terminal it wants a title for the session, but can do without.
+            return Fail(400, "the script has no titles")
+        return super().answer(path, headers, request)
 
 
 def _blocks(reply, number):

@@ -3,7 +3,7 @@
 import json
 from dataclasses import replace
 
-from tests.support.model_server import Fail, ModelServer, Raw, Run, Say, _Handler
+from tests.support.model_server import Fail, ModelServer, Raw, Run, Say, Use, _Handler
 
 SUBMIT = "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT"
 
@@ -54,6 +54,17 @@ class OpenCodeServer(StreamingServer):
         for index, call in enumerate(choice["delta"]["tool_calls"] or ()):
             call["index"] = index
         return self.events(whole | {"object": "chat.completion.chunk"}) + "data: [DONE]\n\n"
+
+
+class CopilotServer(OpenCodeServer):
+    """Copilot CLI's shell tool wants a description with each command."""
+
+    def encode(self, reply, number):
+        calls = [
+            Use("bash", {"command": call.command, "description": "Run it"}) if isinstance(call, Run) else call
+            for call in reply.calls
+        ]
+        return super().encode(replace(reply, calls=tuple(calls)), number)
 
 
 class MiniServer(ModelServer):

@@ -14,5 +14,6 @@ class ClaudeCode(HookedAgent):
         event.key = fields.text("prompt_id")
         # Other programs read these settings too, and may hand a refusal back as a prompt with a new id.
         event.is_news = "agent_id" in fields or event.prompt.startswith(("<task-notification>", "[donegate]"))
-        event.is_waiting = any(Fields(task).text("status") == "running" for task in fields.items("background_tasks"))
+        states = {Fields(task).text("status") for task in fields.items("background_tasks")}
+        event.is_waiting = bool(states & {"running", "pending"})
         return event

@@ -12,7 +12,10 @@ _SECONDS_TO_CATCH_UP = 2  # the transcript is written about 0.1 s late
 class CopilotCli(HookedAgent):
     name = "copilot-cli"
     settings = ".github/hooks/donegate.json"
-    trust = "Start Copilot CLI anew in this folder and trust the folder. Until then it skips the hook."
+    trust = (
+        "Start Copilot CLI anew in this folder and trust the folder. Until then it skips the hook. "
+        "It reads .github/hooks only at the top of the repository."
+    )
     layout = "flat"
     home_variable = "COPILOT_PROJECT_DIR"
     default_timeout = 30
@@ -42,7 +45,7 @@ class CopilotCli(HookedAgent):
 
 
 def _rows_up_to(moment: str, transcript: str) -> list[Fields]:
-    """None if the transcript never gets that far, since an earlier reply must not be taken for this one."""
+    """No rows if the transcript never gets that far, since an earlier reply must not be taken for this one."""
     deadline = time.monotonic() + _SECONDS_TO_CATCH_UP
     while time.monotonic() < deadline:
         rows = last_rows(transcript)
