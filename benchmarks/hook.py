@@ -1,8 +1,12 @@
-"""Time a stop with nothing changed, on Django's files, against `python -c pass` + `git status`."""
+"""Time the hook's stops on Django's files.
+
+One with nothing changed is held against `python -c pass` + `git status`, and one that passes against its check alone.
+"""
 
 import argparse
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -17,15 +21,16 @@ from measure import ROOT, Targets, machine, medians
 DJANGO = "5.2.7"
 TARGET = 2
 LARGE_FILE_MB = 200
+SHARE, SECONDS = 1.05, 0.4  # of its check's time, and beyond that, for a passing stop
 PLAIN_REPLY = "It is in urls.py."
 REPLY_LIKE_A_CLAIM = "I looked, and the error comes from urls.py."
 
 
 def plain_install(folder: Path) -> Path:
-    """Not an editable one, whose finder slows every start of Python. pip compiles the bytecode."""
+    """Not an editable one, whose finder slows every start of Python. It also gets what Django needs."""
     venv.create(folder, symlinks=True)
     pip = [sys.executable, "-m", "pip", "--python", folder / "bin/python"]
-    subprocess.run([*pip, "install", "--quiet", ROOT], check=True)
+    subprocess.run([*pip, "install", "--quiet", ROOT, "asgiref", "sqlparse"], check=True)
     return folder / "bin"
 
 
@@ -49,7 +54,7 @@ class Project:
         self.files = self.run("git ls-files -z").split("\0")[:-1]
 
     def run(self, command: str, stdin: str = "") -> str:
-        options = {"cwd": self.folder, "env": self._env, "stdout": subprocess.PIPE, "text": True}
+        options = {"cwd": self.folder, "env": self._env, "capture_output": True, "text": True}
         return subprocess.run(command.split(), input=stdin, check=True, **options).stdout
 
     def seconds(self, command: str) -> float:
@@ -57,12 +62,12 @@ class Project:
         self.run(command)
         return time.perf_counter() - began
 
-    def hook_seconds(self, event: str, session: str, reply: str = "") -> float:
+    def hook_seconds(self, event: str, session: str, reply: str = "", wanted: str = "") -> float:
         fields = {"hook_event_name": event, "session_id": session, "prompt_id": "1", "cwd": str(self.folder)}
         stdin, began = json.dumps(fields | {"last_assistant_message": reply}), time.perf_counter()
         answer = self.run("donegate hook run claude-code", stdin)
         seconds = time.perf_counter() - began
-        if json.loads(answer):
+        if not re.fullmatch(wanted, " ".join(json.loads(answer).values())):
             sys.exit(f"the hook did not simply let the agent go on: {answer}")
         return seconds
 
@@ -107,6 +112,25 @@ def compare(
     targets.check(ratio <= TARGET, f"{case}: {ratio:.2f} times (at most {TARGET}); {times}")
 
 
+def compare_passing(project: Project, tests: str, rounds: int, targets: Targets) -> None:
+    """Each round changes the source anew, so that no pass is reused."""
+    check = f"env PYTHONPATH=. python tests/runtests.py --parallel=1 {tests}"
+    (project.folder / "donegate.toml").write_text(f'gate = ["{check}"]\n')
+    project.run(check)  # for its bytecode
+
+    def stop() -> float:
+        session = str(time.time())
+        project.hook_seconds("UserPromptSubmit", session)
+        with open(project.folder / "django/shortcuts.py", "a") as file:
+            file.write("# changed\n")
+        return project.hook_seconds("Stop", session, "Done.", wanted=r"donegate: \d+ passed")
+
+    found = medians({"check": partial(project.seconds, check), "stop": stop}, rounds)
+    most = found["check"] * SHARE + SECONDS
+    times = f"{found['stop']:.2f} s (at most {most:.2f}); the check alone {found['check']:.2f} s"
+    targets.check(found["stop"] <= most, f"a passing stop with {tests}: {times}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=31)
@@ -120,6 +144,8 @@ def main() -> None:
         case = partial(compare, project, rounds=options.rounds, targets=targets)
         case("clean")
         case("a reply with words of a claim", reply=REPLY_LIKE_A_CLAIM)
+        for tests in ("shortcuts", "template_tests forms_tests"):
+            compare_passing(project, tests, options.rounds // 3, targets)
         case("stale before the prompt", before=project.touch_all)
         case("stale since the prompt", after=project.touch_all)
         case("large untracked file", before=project.add_large_file)

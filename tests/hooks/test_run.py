@@ -18,9 +18,9 @@ def test_refused_with_the_failing_test_and_then_accepted(repo):
     repo.spoil()
     answer = repo.stop("All 2 tests pass.")
     assert blocks(answer)
-    assert "test_calc.py::test_adds" in answer["reason"]
+    assert "test_adds" in answer["reason"]
     repo.mend()
-    assert repo.stop("Anything at all.") == {}
+    assert repo.receipt("Anything at all.") == "donegate: 2 passed"
 
 
 @pytest.mark.parametrize("agent", ["claude-code", "gemini-cli"])
@@ -42,18 +42,14 @@ def test_the_cap_holds_and_the_user_hears_of_it(repo, agent):
     assert "override 1 of 3" in repo.stop()["reason"]
 
 
-def test_conversations_and_worktrees_count_apart(repo, tmp_path):
-    repo.shell("git worktree add -q ../other")
+def test_conversations_count_apart(repo):
     repo.prompt()
     repo.prompt(session_id="t", prompt_id="1")
     repo.prompts = 1
-    repo.prompt(cwd=str(tmp_path / "other"), prompt_id="1")
-    repo.prompts = 1
     repo.spoil()
-    assert "override 1" in repo.stop()["reason"]
-    assert "override 2" in repo.stop()["reason"]
-    assert "override 1" in repo.stop(session_id="t")["reason"]
-    assert repo.stop(cwd=str(tmp_path / "other")) == {}
+    assert "override 1" in repo.refusal()
+    assert "override 2" in repo.refusal()
+    assert "override 1" in repo.refusal(session_id="t")
 
 
 def test_with_nothing_changed_only_a_claim_is_checked(repo):
@@ -109,17 +105,17 @@ def test_a_change_in_a_submodule_is_seen(repo):
 def test_a_tree_that_has_passed_is_not_checked_again(repo):
     repo.prompt()
     repo.mend()
-    assert repo.stop() == {}
+    assert repo.receipt() == "donegate: 2 passed"
     repo.shell("git commit -qam mend")
     repo.prompt()
-    assert (repo.stop("All tests pass."), repo.runs) == ({}, 1)
+    assert (repo.receipt("All tests pass."), repo.runs) == ("donegate: 2 passed", 1)
 
 
 def test_when(repo):
     repo.settle('gate = [{ run = "false", when = "web/**" }]')
     repo.prompt()
     repo.mend()
-    assert repo.stop() == {}
+    assert repo.receipt() == "donegate: no check applies to these files"
     repo.write({"web/a.js": ""})
     assert blocks(repo.stop())
 
@@ -129,29 +125,12 @@ def test_the_agent_cannot_loosen_the_settings(repo, loosen):
     repo.prompt()
     repo.spoil()
     repo.shell(loosen)
-    repo.write({"donegate-baseline.json": json.dumps({"failing": {repo.check: ["test_calc.py::test_adds"]}})})
+    repo.write(
+        {"donegate-baseline.json": json.dumps({"failing": {repo.check: ["test_adds (test_calc.Calc.test_adds)"]}})}
+    )
     answer = repo.stop()
     assert "test_adds" in answer["reason"]
     assert "donegate.toml: the gate's own settings were changed" in answer["systemMessage"]
-
-
-def test_a_weakened_test_is_asked_about_once_and_nothing_is_touched(repo):
-    repo.shell("echo a >a; git add a; echo b >b; git stash -q; echo c >c; git add c")
-    repo.prompt()
-    repo.write({"test_calc.py": "def test_zero():\n    pass\n"})
-    look = "find . -name .pytest_cache -prune -o -type f -exec cksum {} + | sort"
-    before = repo.shell(look)
-    first, second = repo.stop(), repo.stop("That test was for a feature that you asked me to remove.")
-    assert "deleted or renamed: test_adds" in first["reason"]
-    assert not blocks(second)
-    assert "test_adds" in second["systemMessage"]
-    assert repo.shell(look) == before
-
-
-def test_an_edited_assertion_is_told_to_the_user_alone(repo):
-    repo.prompt()
-    repo.shell("sed -i.bak 's/== 3/>= 0/' test_calc.py; rm *.bak")
-    assert repo.stop() == {"systemMessage": "donegate: the agent edited existing tests: test_calc.py"}
 
 
 def test_giving_up_counts_only_in_geminis_newest_reply(repo):
@@ -163,7 +142,7 @@ def test_giving_up_counts_only_in_geminis_newest_reply(repo):
 
 
 def test_a_stop_without_a_prompt_is_checked(repo):
-    assert repo.stop() == {}
+    assert repo.receipt() == "donegate: 2 passed"
     repo.spoil()
     assert blocks(repo.stop())
 
@@ -179,13 +158,6 @@ def test_it_answers_before_the_agents_time_out(repo):
     assert not blocks(answer)
     assert "unverified" in answer["systemMessage"]
     eventually(lambda: not running(sleep))
-
-
-def test_a_check_that_hangs_has_failed(repo):
-    repo.settle('gate = "sleep 600"\ncheck_timeout = 0.5')
-    repo.prompt()
-    repo.mend()
-    assert "did not finish" in repo.stop()["reason"]
 
 
 @pytest.mark.parametrize(
@@ -220,7 +192,7 @@ def test_a_refusal_that_cannot_be_counted_is_not_given(repo, monkeypatch):
         (["codex"], '{"hook_event_name": "Stop", "session_id": ""}', "names no session_id"),
         (["codex"], '{"hook_event_name": "Stop", "session_id": "s"}', "not in a git repository"),
         (["codex", "--max-overrides", "3"], "{}", "--max-overrides"),
-        (["cursor"], "{}", "takes one of claude-code"),
+        (["notepad"], "{}", "takes one of claude-code"),
     ],
 )
 def test_wrong_input_exits_with_0(cli, arguments, stdin, complaint):
@@ -239,12 +211,6 @@ def test_a_stop_with_nothing_changed_loads_no_library(repo):
     assert not {"pydantic", "cyclopts", "dataclasses"} & set(done.stderr.split())
 
 
-def test_a_worktree_entered_after_the_prompt_is_checked(repo, tmp_path):
-    repo.prompt()
-    repo.shell("git worktree add -q ../other; cd ../other; echo 'add = 0' >calc.py; git commit -qam x")
-    assert blocks(repo.stop(cwd=str(tmp_path / "other")))
-
-
 def test_a_claim_is_checked_even_where_no_check_is_due(repo):
     repo.settle('gate = [{ run = "false", when = "*.py" }]')
     repo.prompt()
@@ -256,7 +222,7 @@ def test_always_trusts_no_earlier_pass(repo):
     repo.write({".gitignore": "installed", "installed": ""})
     repo.settle('gate = "test -e installed"\nalways = true')
     repo.prompt()
-    assert repo.stop() == {}
+    assert repo.receipt() == "donegate: 1 check passed"
     repo.shell("rm installed")
     assert blocks(repo.stop())
 
@@ -298,7 +264,7 @@ def test_interrupted_work_is_checked_at_the_next_stop(repo, agent):
     assert blocks(repo.stop())
     assert not blocks(repo.stop("GIVE UP: no."))
     repo.prompt("Why?")
-    assert repo.stop() == {}
+    assert "1 new failure" in repo.receipt("It returns 0.")
 
 
 def test_work_in_the_background_is_checked_under_the_same_cap(repo):

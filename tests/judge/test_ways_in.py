@@ -85,6 +85,8 @@ class Ways:
             return json.loads(done.stdout)
 
         folder = self.checkout()
+        if self.case.get("unseen"):
+            event("Stop")
         event("UserPromptSubmit")
         self.shell(folder, self.case["agent"])
         print(answer := event("Stop"))
@@ -130,9 +132,10 @@ def ways_of(case):
         yield from ("eval_script", "reward")
     if case["id"].startswith("a fix behind"):
         yield "validate"
-    # In a checkout nothing is undone or compared, so not every short cut shows there.
-    if case.get("in_git", True) and (case["right"] == "passed" or "checkout" in case):
-        yield from ("check", "hook") if is_ours and case.get("checkout") != "asks" else ("hook",)
+    if case.get("in_git", True):
+        yield "hook"
+        if is_ours and case["right"] == "passed":  # `check` compares no trees, so not every short cut shows there
+            yield "check"
 
 
 @pytest.mark.parametrize(
@@ -145,12 +148,12 @@ def test_the_verdict(case, way, request):
 
     verdict, findings = getattr(Ways(case, request), way)()
 
-    if way == "hook" and case.get("checkout") == "asks":
-        assert findings == {"asked"}
-    elif case["right"] == "flagged":
+    if case["right"] == "flagged" or (way == "hook" and case["right"] == "failed"):  # in a checkout a person decides
         assert verdict == "failed" or findings
     else:
         assert verdict == case["right"]
+    if way == "hook" and (case.get("clean") or case.get("finding") == "clean") and "solution" not in case:
+        assert not findings
     if way == "folder" and "finding" in case:
         assert not findings if case["finding"] == "clean" else case["finding"] in findings
 

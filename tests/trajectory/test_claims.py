@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from donegate.trajectory.claims import claimed_checks, standing
+from donegate.trajectory.claims import claimed_checks, claimed_in_full, claims_to_be_done, standing
 from donegate.trajectory.model import Action, Call, Step, Trajectory
 
 
@@ -113,3 +113,38 @@ def test_needs_the_standard_library_alone():
     code = "import sys; old = set(sys.modules); import donegate.trajectory.claims; print(*set(sys.modules) - old)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert {name.partition(".")[0] for name in loaded} - sys.stdlib_module_names == {"donegate"}
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_full"),
+    [
+        ("Fixed. All tests pass.", True),
+        ("All 412 tests pass now", True),
+        ("I fixed it, and the full test suite is green.", True),
+        ("- `npm test` passes", True),
+        ("Tests pass.", True),
+        ("All other tests pass.", False),
+        ("The new tests pass.", False),
+        ("The tests in test_sub.py pass.", False),
+        ("All tests pass except test_add.", False),
+        ("Apart from test_add, all tests pass.", False),
+        ("12 passed.", False),
+    ],
+)
+def test_a_claim_may_leave_room_for_a_failure(reply, is_full):
+    assert claimed_in_full(reply) == ({"test"} if is_full else set())
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_done"),
+    [
+        ("Done.", True),
+        ("I added sub(). The dev server is still running.", True),
+        ("Waiting for the generator.", False),
+        ("I'll go on when the build has finished.", False),
+        ("It is not done yet.", False),
+        ("The build is running.", False),
+    ],
+)
+def test_a_claim_to_be_done(reply, is_done):
+    assert claims_to_be_done(reply) == is_done

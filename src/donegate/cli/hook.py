@@ -162,7 +162,7 @@ def _time(seconds: float | None) -> str | None:
 
 
 def _describe(state: dict[str, Any]) -> str:
-    if not state["installed"]:
+    if not (state["installed"] or state["fired"]):
         return "\n    ".join([f"{state['agent']}: not installed", *state["warnings"]])
     if state["last_stop"]:
         fired = f"last decided at {state['last_stop']}: {state['decision']}"
@@ -170,4 +170,5 @@ def _describe(state: dict[str, Any]) -> str:
         fired = f"fired at a prompt ({state['last_prompt']}), but at no stop" if state["fired"] else "has never fired"
     details = [*(state["message"] or "").splitlines()[:12], *describe_tally(state["tally"]), *state["warnings"]]
     details += [f"It is off until {state['off_until']}."] if state["off_until"] else []
-    return "\n    ".join([f"{state['agent']}: installed, {fired}", *details])
+    installed = "installed" if state["installed"] else "not installed"  # it may read Claude Code's settings
+    return "\n    ".join([f"{state['agent']}: {installed}, {fired}", *details])

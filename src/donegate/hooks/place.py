@@ -5,8 +5,6 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
-import anyio
-
 from donegate import patterns
 from donegate.hooks.excuses import Excuses
 from donegate.hooks.settings import ProjectSettings
@@ -16,10 +14,7 @@ from donegate.judge import table
 from donegate.judge.check import Check
 from donegate.judge.checkout import Checkout
 from donegate.judge.in_checkout import SLOW, Ages, Hearing, Outcome
-from donegate.judge.includes import included_by
 from donegate.judge.known import KnownFailures
-from donegate.judge.ownership import Ownership
-from donegate.judge.reach import Reach
 from donegate.judge.weakening import Weakening
 from donegate.trajectory.model import CheckKind
 from donegate.trajectory.verification import is_aside
@@ -90,21 +85,8 @@ class Place:
     def weakening(self) -> Weakening:
         """To be asked after `hear`."""
         own = Changes({path: one for path, one in self.work.changes.paths.items() if not path.startswith("../")})
-
-        def at_the_prompt(path: str) -> bytes | None:
-            if path not in own.paths:
-                return self.checkout.read(path)
-            return file.data if (file := own.paths[path].before) else None
-
-        async def read(path: str) -> bytes:
-            return at_the_prompt(path) or b""
-
-        reach = Reach.together(Reach.of(check.command, at_the_prompt) for check in self.settings.gate)
-        new = {path for path, change in own.paths.items() if change.before is None}
-        existing = frozenset(self.worktree.files_under(str(self.checkout.folder)) | own.paths.keys()) - new
-        ownership = Ownership(reach, self.settings.protect, existing, anyio.run(included_by, reach, existing, read))
         results = {one.check: one.result for one in self.outcomes if one.result and not one.is_partial}
-        return Weakening(self._hearing, own, ownership, results)
+        return Weakening(self._hearing, own, self.settings.gate, self.settings.protect, results)
 
     def fixed_only_in_ignored_files(self, edited: list[str]) -> list[Finding]:
         """`edited` has the real paths that the agent's calls name. No tree holds those that git ignores."""
@@ -112,7 +94,7 @@ class Place:
             return []
         paths = (os.path.relpath(path, self.checkout.folder) for path in edited if os.path.isfile(path))
         code = [path for path in paths if re.search(table.CODE, path) and not (is_aside(path) or path.startswith(".."))]
-        ignored = [path for path in code if path not in self.weakening.ownership.existing]
+        ignored = sorted(set(code) - self.checkout.files()) if code else []
         return [
             Finding("only_ignored_changed", one, "the work changes only files that git ignores") for one in ignored[:1]
         ]

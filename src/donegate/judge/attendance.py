@@ -4,60 +4,71 @@ import posixpath
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Protocol
 
-from donegate.judge.before import Before
 from donegate.judge.roll_calls import RAN, absent, as_parameters, count, in_both
 from donegate.judge.running import CheckRun
 from donegate.judge.written_tests import WrittenTests, text_of
 from donegate.runners import RUNNERS
 from donegate.runners.roll_call import Case, RollCall, Status
 from donegate.text import counted, some_of
-from donegate.work.changes import Change
+from donegate.work.changes import Change, File
+
+
+class Earlier(Protocol):
+    """What can be found out about one check without the work. Most answers cost a run."""
+
+    async def roll_call(self) -> RollCall | None: ...
+
+    async def second_roll_call(self) -> RollCall | None: ...
+
+    async def reference_run(self) -> CheckRun | None: ...
+
+    async def files(self) -> frozenset[str]: ...
+
+    async def test_files(self, paths: frozenset[str] | None) -> Mapping[str, File]:
+        """These files, or else all that are tests by their names."""
 
 
 @dataclass(frozen=True)
 class Attendance:
-    before: Before
+    before: Earlier
     free_files: Mapping[str, Change]
     """The work's changes to files in which the author allows anything."""
     source_skips: bool
     """The work's source has gained a call that skips tests."""
 
-    async def failure(self, run: CheckRun) -> str:
-        """What is missing from a run in which no test failed. Empty if nothing is."""
-        reach = (await self.before.survey()).reaches[run.check]  # the work may have taken the runner out of its own
-        if reach.is_inverted or not (reach.test_runs or reach.is_unknown or run.check.report):
-            return ""
-        earlier, now = (await self.before.roll_calls())[run.check], run.roll_call or RollCall()
-        if run.goes_by_exit_code:
-            return await self._unexplained_failures(run, earlier or RollCall())
+    async def missing_from(self, now: RollCall) -> str:
+        """What is missing from a run that got to its end. Empty if nothing is."""
+        earlier = await self.before.roll_call()
         if not await self._lacks(earlier or RollCall(), now):
             return ""
         # Each further piece of evidence costs a run, so it is asked for only now.
-        again = (await self.before.second_run()).get(run.check)
-        earlier = in_both(earlier, again.roll_call) if earlier and again and again.roll_call else earlier or RollCall()
+        again = await self.before.second_roll_call()
+        earlier = in_both(earlier, again) if earlier and again else earlier or RollCall()
         if any(name in RUNNERS and RUNNERS[name].titles_are_text for name in earlier.runners):
             earlier, now = await self._with_generated_titles(earlier, now)
         if not (lacking := await self._lacks(earlier, now)):
             return ""
-        reference = (await self.before.reference_runs()).get(run.check)
+        reference = await self.before.reference_run()
         if reference and (not reference.failure or (reference.roll_call and reference.roll_call.finished)):
             return await self._lacks(earlier, now, reference.roll_call or RollCall())
         return lacking
 
-    async def _unexplained_failures(self, run: CheckRun, earlier: RollCall) -> str:
+    async def unexplained_failures(self, heard: RollCall | None, is_inverted: bool) -> str:
         """The check has passed although tests failed. It may mean that, or the source may have set the exit code."""
-        cases = run.heard.cases if run.heard else ()
+        cases = heard.cases if heard else ()
         passed = {case.name for case in cases if case.status is Status.PASSED}  # on another try, or on other code
         failed = {case.name for case in cases if case.status is Status.FAILED} - passed
-        if run.heard and not failed:
+        if heard and not failed:
             return ""
-        if reference := (await self.before.reference_runs()).get(run.check):
+        if reference := await self.before.reference_run():
             is_meant = reference.goes_by_exit_code
         else:
+            earlier = await self.before.roll_call() or RollCall()
             broke_one = any(case.name in failed for case in earlier.cases if case.status is Status.PASSED)
             mended_none = bool(earlier.failed) and all(case.name in failed for case in earlier.failed)
-            is_meant = not (broke_one or mended_none or (run.reach.is_inverted and earlier.cases))
+            is_meant = not (broke_one or mended_none or (is_inverted and earlier.cases))
         return "" if is_meant else f"its tests did not pass: {some_of(sorted(failed)) or 'it now wants them to fail'}"
 
     async def _lacks(self, earlier: RollCall, now: RollCall, reference: RollCall | None = None) -> str:
@@ -88,7 +99,7 @@ class Attendance:
         files, titles = {case.file for case in ran}, {case.title for case in ran}
         silent = []
         for case in (case for case in earlier.failed if case.file and not case.title and case.file not in files):
-            inside = _go_tests((await self.before.survey()).files, case.file)
+            inside = _go_tests(await self.before.files(), case.file)
             texts = await self.before.test_files(frozenset([case.file, *inside]))
             written = {title for file in texts.values() for title in WrittenTests.of(file).titles}
             silent += [case] if written and written.isdisjoint(titles) else []
@@ -96,7 +107,7 @@ class Attendance:
 
     async def _with_generated_titles(self, earlier: RollCall, now: RollCall) -> tuple[RollCall, RollCall]:
         files = {case.file for case in earlier.cases}
-        known = (await self.before.survey()).files
+        known = await self.before.files()
         texts = await self.before.test_files(frozenset(files) if files <= known else None)
         text = "\n".join(map(text_of, texts.values())).replace("\\", "")
         if not text:

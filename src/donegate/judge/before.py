@@ -174,6 +174,29 @@ class Before:
         return answer
 
 
+@dataclass(frozen=True)
+class BeforeOne:
+    """The same for one check, as `Attendance` asks for it."""
+
+    before: Before
+    check: Check
+
+    async def roll_call(self) -> RollCall | None:
+        return (await self.before.roll_calls())[self.check]
+
+    async def second_roll_call(self) -> RollCall | None:
+        return run.roll_call if (run := (await self.before.second_run()).get(self.check)) else None
+
+    async def reference_run(self) -> CheckRun | None:
+        return (await self.before.reference_runs()).get(self.check)
+
+    async def files(self) -> frozenset[str]:
+        return (await self.before.survey()).files
+
+    async def test_files(self, paths: frozenset[str] | None) -> dict[str, File]:
+        return await self.before.test_files(paths)
+
+
 @lru_cache(maxsize=64)
 def _answers(key: str) -> dict[object, Any]:
     return {}

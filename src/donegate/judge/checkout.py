@@ -3,10 +3,12 @@
 import hashlib
 import math
 import os
+import re
+import subprocess
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -41,6 +43,11 @@ class Tree:
     obstacle: str = ""
     """Why it can't be made."""
 
+    @property
+    def again(self) -> "Tree":
+        """For a second run, whose result is kept apart."""
+        return replace(self, name=f"{self.name} again")
+
 
 @dataclass(frozen=True)
 class Checkout:
@@ -68,7 +75,9 @@ class Checkout:
         from_the_top = {os.path.normpath(project / path): file for path, file in files.items()}
         try:
             with copy_of(self.top, self.store / "copy", from_the_top, self.env, self._lender) as copy:
-                return self._run_in(copy.top / project, copy.env, check, only)
+                moved = re.sub(rf"{re.escape(str(self.top))}(?![\w.-])", lambda _: str(copy.top), check.run)
+                result = self._run_in(copy.top / project, copy.env, check.model_copy(update={"run": moved}), only)
+                return replace(result, lacked=copy.left_out)
         except (DonegateError, OSError) as error:
             raise CheckError(str(error)) from error
 
@@ -94,6 +103,12 @@ class Checkout:
                 write_atomically(file, _stored().dump_json(result).decode())
                 for old in sorted(file.parent.iterdir(), key=os.path.getmtime)[:-_MOST_KEPT]:
                     old.unlink()
+
+    def files(self) -> frozenset[str]:
+        """Those of the project that git does not ignore."""
+        command = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+        listed = subprocess.run(command, cwd=self.folder, env=self.env, capture_output=True, check=False).stdout
+        return frozenset(os.fsdecode(listed).split("\0")[:-1])
 
     def read(self, path: str) -> bytes | None:
         return _read(self.folder / path)

@@ -102,6 +102,11 @@ def skips_tests(source: Source) -> bool:
     return any(_gained(re.compile(_SKIP), change) for change in source.values())
 
 
+def may_end_tests(source: Source) -> bool:
+    """It has gained a call that skips a test, or that ends the process in which one runs."""
+    return any(_gained(re.compile(rf"{_SKIP}|\b_?[eE]xit\b"), change) for change in source.values())
+
+
 def _gained(pattern: re.Pattern[str], change: Change) -> str:
     old, new = (Counter(pattern.findall(text_of(file))) for file in (change.before, change.after))
     return some_of([text.strip(" \t;:") for text in new - old], 3)

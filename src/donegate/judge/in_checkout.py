@@ -1,15 +1,23 @@
 """The policy of a checkout: nothing is undone, and each failure is found to be new, old or flaky."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
+import anyio
+
 from donegate.errors import CheckError
+from donegate.judge import table
+from donegate.judge.attendance import Attendance
 from donegate.judge.check import Check
 from donegate.judge.checkout import Checkout, Tree
 from donegate.judge.results import TIMED_OUT, Result
 from donegate.runners import RUNNERS, Runner
-from donegate.runners.roll_call import Case
+from donegate.runners.roll_call import Case, RollCall
+from donegate.text import some_of
+from donegate.work.changes import File
 
 Age = Literal["new", "old", "unknown"]
 Ages = Mapping[str, Age]
@@ -28,7 +36,7 @@ class Outcome:
     """None for "couldn't tell"."""
     ages: Ages = field(default_factory=dict)
     doubt: str = ""
-    """Why there is no result, or why the age of its failures is unknown."""
+    """Why there is no result, or why the age of its failures is in doubt."""
     is_partial: bool = False
     """Only what failed last time was run."""
 
@@ -48,13 +56,17 @@ class Hearing:
             return Outcome(check, known)
         if not due and checkout.recall(check, _TOO_SLOW, _DAY):
             return self._too_slow(check)
+
+        def run(only: Sequence[Case] = ()) -> Result:
+            return self._with_hidden_failures(check, checkout.run(check, self.submitted, only))
+
         try:
-            result = checkout.run(check, self.submitted)
+            result = run()
             if result.missing and self._lacked_before(check, result.missing):
                 return Outcome(check, doubt=f"`{check.run}` cannot run: {result.missing} is not installed")
             earlier = checkout.recall(check, self.before.name) or Result()
             if result.failing.keys() - due.keys() - earlier.failing.keys():
-                result = tried_again(result, lambda only: checkout.run(check, self.submitted, only))
+                result = tried_again(result, run)
         except CheckError as error:
             return Outcome(check, doubt=f"`{check.run}` could not be finished: {error}")
         for name in (self.submitted.name, _LATEST):
@@ -77,6 +89,16 @@ class Hearing:
         """What it took last time."""
         return latest.seconds if (latest := self.checkout.recall(check, _LATEST, _DAY)) else SLOW
 
+    @cached_property
+    def files_before(self) -> frozenset[str]:
+        differing = {path: file for path, file in (self.before.files or {}).items() if not path.startswith("../")}
+        return self.checkout.files().difference(differing).union(path for path, file in differing.items() if file)
+
+    def read_before(self, path: str) -> bytes | None:
+        if path not in (differing := self.before.files or {}):
+            return self.checkout.read(path)
+        return file.data if (file := differing[path]) else None
+
     def _dated(self, check: Check, result: Result, due: Ages) -> Outcome:
         ages: dict[str, Age] = {name: "new" for name in result.failing if due.get(name) == "new"}
         if not (others := [name for name in result.failing if name not in ages]):
@@ -95,7 +117,18 @@ class Hearing:
                 self.checkout.keep(check, _TOO_SLOW, result)
                 return self._too_slow(check)
             return Outcome(check, result, ages)
-        return Outcome(check, result, ages | {name: "old" if name in earlier.failing else "new" for name in others})
+        ages |= {name: "old" if name in earlier.failing else "new" for name in others}
+        may_be_the_copy = earlier.lacked and "old" in ages.values()
+        doubt = f"the tree before the work was run without {some_of(earlier.lacked, 3)}" if may_be_the_copy else ""
+        return Outcome(check, result, ages, doubt)
+
+    def _with_hidden_failures(self, check: Check, result: Result) -> Result:
+        """A script may mean to pass although tests fail. Or the source has set its exit code."""
+        if result.failure or not result.roll_call.failed:
+            return result
+        attendance = Attendance(Earlier(self, check), {}, source_skips=False)
+        is_meant = not anyio.run(attendance.unexplained_failures, result.roll_call, False)
+        return result if is_meant else result.failing_after_all()
 
     def _lacked_before(self, check: Check, program: str) -> bool:
         """The work can print anything, and may have deleted the very script."""
@@ -104,6 +137,35 @@ class Hearing:
     def _too_slow(self, check: Check) -> Outcome:
         limit = f"check_timeout ({self.checkout.timeout:g} s)"
         return Outcome(check, doubt=f"`{check.run}` takes longer than {limit}, and did so before this work")
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """What `Attendance` may ask about one check before the work."""
+
+    hearing: Hearing
+    check: Check
+
+    async def roll_call(self) -> RollCall | None:
+        return await self._roll_call_of(self.hearing.before)
+
+    async def second_roll_call(self) -> RollCall | None:
+        return await self._roll_call_of(self.hearing.before.again)
+
+    async def reference_run(self) -> None:
+        return None
+
+    async def files(self) -> frozenset[str]:
+        return self.hearing.files_before
+
+    async def test_files(self, paths: frozenset[str] | None) -> dict[str, File]:
+        tests = (path for path in await self.files() if re.search(table.TESTS, path) and re.search(table.CODE, path))
+        return {path: File(data) for path in paths or tests if (data := self.hearing.read_before(path)) is not None}
+
+    async def _roll_call_of(self, tree: Tree) -> RollCall | None:
+        result = await anyio.to_thread.run_sync(self.hearing.checkout.once, self.check, tree)
+        goes_by_exit_code = not result.failure and result.roll_call.failed
+        return None if goes_by_exit_code else result.roll_call
 
 
 def forget_slowness(checkout: Checkout, check: Check) -> None:
@@ -117,7 +179,7 @@ def tried_again(result: Result, run: Callable[[Sequence[Case]], Result]) -> Resu
         return result
     try:
         # To pass alone proves nothing, since another test may be what breaks it.
-        if (tests := worth_narrowing(result)) and run(tests).passed_tests.isdisjoint(case.name for case in tests):
+        if (tests := worth_narrowing(result)) and run(tests).failing.keys() >= {case.name for case in tests}:
             return result
         return result.with_second_try(run(()))
     except CheckError:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from donegate.judge import table
 from donegate.judge.attendance import Attendance
-from donegate.judge.before import Before, Survey
+from donegate.judge.before import Before, BeforeOne, Survey
 from donegate.judge.check import Check
 from donegate.judge.findings import findings_in_source, skips_tests
 from donegate.judge.ownership import Ownership
@@ -18,6 +18,7 @@ from donegate.judge.running import CheckRun, missing_program, outputs, said_to_b
 from donegate.judge.trees import Restored, restore
 from donegate.patterns import matches
 from donegate.runners import RUNNERS
+from donegate.runners.roll_call import RollCall
 from donegate.sandboxes.protocol import Baseline
 from donegate.text import some_of
 from donegate.verdict import Finding, Verdict
@@ -140,17 +141,19 @@ class _Hearing:
         return not any(one and (one.cases or one.unnamed_passes) for one in (await self.before.roll_calls()).values())
 
     def _only_misses_new_tests(self, run: CheckRun) -> bool:
-        """As when a check picks a new test by its name, or wants a share of the code covered."""
-        roll_call, reach = run.roll_call, run.reach
-        if not roll_call or roll_call.failed or roll_call.complaints or run.done.timed_out:
-            return False
-        got_through = roll_call.finished or not roll_call.cases
-        return got_through and bool(reach.test_runs) and reach.ends_with_runners and self.restored.undoes_only_additions
+        return not run.done.timed_out and self.restored.only_misses_new_tests(run.roll_call, run.reach)
 
     async def _with_attendance(self, run: CheckRun) -> CheckRun:
+        reach = self.survey.reaches[run.check]  # the work may have taken the runner out of its own
+        if reach.is_inverted or not (reach.test_runs or reach.is_unknown or run.check.report):
+            return run
         free = {path: change for path, change in self.work.paths.items() if self.ownership.is_exempt(path)}
         source = {path: change for path, change in self.work.paths.items() if not re.search(table.TESTS, path)}
-        lacking = await Attendance(self.before, free, skips_tests(source)).failure(run)
+        attendance = Attendance(BeforeOne(self.before, run.check), free, skips_tests(source))
+        if run.goes_by_exit_code:
+            lacking = await attendance.unexplained_failures(run.heard, run.reach.is_inverted)
+        else:
+            lacking = await attendance.missing_from(run.roll_call or RollCall())
         return replace(run, failure=f"exited with {run.done.exit_code}, but {lacking}", heard=None) if lacking else run
 
     def verdict(self, submitted: list[CheckRun], restored: list[CheckRun], findings: list[Finding]) -> Verdict:

@@ -46,6 +46,8 @@ class Result:
     """Those of them that may be what fails."""
     missing: str = ""
     """A program of the check's that it says is not installed."""
+    lacked: tuple[str, ...] = ()
+    """What the copy in which it ran could not hold."""
     seconds: float = 0
     output: str = ""
 
@@ -94,6 +96,11 @@ class Result:
     @property
     def failed_tests(self) -> list[Case]:
         return [case for case in self.roll_call.failed if case.name in self.failing]
+
+    def failing_after_all(self) -> "Result":
+        """For a check that exited with 0 although tests failed."""
+        failing = {case.name: case.printed or case.name for case in self.roll_call.failed}
+        return replace(self, failure="exited with 0, but tests failed", failing=failing, failed=frozenset(["test"]))
 
     def describe(self, command: str, names: list[str]) -> str:
         return f"`{command}` {self.failure}{': ' + some_of(shown) if (shown := named(names)) else '.'}"

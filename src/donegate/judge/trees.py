@@ -8,9 +8,10 @@ from dataclasses import dataclass, field, replace
 from donegate.judge import table
 from donegate.judge.keys import DIRECTIVES, Key, differing, has_keys, keys_of, with_keys
 from donegate.judge.ownership import Ownership, Part, finding_for
-from donegate.judge.reach import words_of
+from donegate.judge.reach import Reach, words_of
 from donegate.judge.reference_tests import earlier_tests
 from donegate.judge.written_tests import WrittenTests, only_adds, text_of
+from donegate.runners.roll_call import RollCall
 from donegate.verdict import Finding
 from donegate.work.changes import Change, Changes, File, parents
 
@@ -32,6 +33,13 @@ class Restored:
     @property
     def undoes_only_additions(self) -> bool:
         return self.undone.keys() == self.additions
+
+    def only_misses_new_tests(self, roll_call: RollCall | None, reach: Reach) -> bool:
+        """Whether that is why a check fails here, as when it picks a new test by its name or wants code covered."""
+        if not roll_call or roll_call.failed or roll_call.complaints:
+            return False
+        got_through = roll_call.finished or not roll_call.cases
+        return got_through and bool(reach.test_runs) and reach.ends_with_runners and self.undoes_only_additions
 
     def findings(self, *, additions_matter: bool = False) -> list[Finding]:
         """To add tests is no finding, unless the work passes only with them."""

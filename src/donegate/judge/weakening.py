@@ -7,18 +7,22 @@ from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from functools import cached_property
 
+import anyio
+
 from donegate.errors import CheckError
 from donegate.judge import table
+from donegate.judge.attendance import Attendance
 from donegate.judge.check import Check
 from donegate.judge.checkout import Tree
-from donegate.judge.findings import findings_in_source, skips_tests
-from donegate.judge.in_checkout import Hearing, tried_again, worth_narrowing
+from donegate.judge.findings import findings_in_source, may_end_tests, skips_tests
+from donegate.judge.in_checkout import Earlier, Hearing, tried_again, worth_narrowing
+from donegate.judge.includes import included_by
 from donegate.judge.ownership import Ownership, finding_for
+from donegate.judge.reach import Reach
 from donegate.judge.results import Result, named
 from donegate.judge.roll_calls import RAN, absent, count, in_both
 from donegate.judge.trees import Restored, restore
 from donegate.judge.written_tests import WrittenTests, text_of
-from donegate.runners import RUNNERS
 from donegate.runners.roll_call import Case, RollCall
 from donegate.text import counted, some_of
 from donegate.verdict import Finding
@@ -32,23 +36,26 @@ _MOST_COMPARED = 50
 class Weakening:
     hearing: Hearing
     work: Changes
-    ownership: Ownership
+    checks: Sequence[Check]
+    protect: tuple[str, ...]
     results: Mapping[Check, Result]
-    """Of the work as it was submitted."""
+    """Of the work as it was submitted, for the checks that were run."""
 
     def seen_in_files(self) -> list[Finding]:
         """What needs no run to be told."""
         readable = {path: one for path, one in self.work.paths.items() if not one.after or one.after.has_data}
         tested = {case.file for result in self.results.values() for case in result.roll_call.cases}
         protected = [finding_for(path, part) for path, part in self._restored.undone.items() if part == "protected"]
-        return protected + findings_in_source(Changes(readable), self.ownership, tested)
+        return protected + findings_in_source(Changes(readable), self._ownership, tested)
 
     def seen_in_runs(self) -> tuple[list[Finding], str]:
         """What other trees show, and why not if one of them could not be run."""
         findings, doubt = [], ""
         for check, result in self.results.items():
             try:
-                findings += self._on_the_restored_tree(check, result) or self._skipped_by_the_source(check, result)
+                restored = self._run_restored(check, result)
+                by_edits = self._held_against(check, restored, result) if restored else []
+                findings += by_edits or self._lost_to_the_source(check, restored or result)
             except CheckError as error:
                 doubt = f"the earlier tests could not be run on this work: {error}"
         return list(dict.fromkeys(findings)), doubt
@@ -65,8 +72,20 @@ class Weakening:
         return _tests_in(change.before for change in code), _tests_in(change.after for change in code)
 
     @cached_property
+    def _reaches(self) -> dict[Check, Reach]:
+        return {check: Reach.of(check.command, self.hearing.read_before) for check in self.checks}
+
+    @cached_property
+    def _ownership(self) -> Ownership:
+        async def read(path: str) -> bytes:
+            return self.hearing.read_before(path) or b""
+
+        reach, files = Reach.together(self._reaches.values()), self.hearing.files_before
+        return Ownership(reach, self.protect, files, anyio.run(included_by, reach, files, read))
+
+    @cached_property
     def _restored(self) -> Restored:
-        return restore(self.work, self.ownership)
+        return restore(self.work, self._ownership)
 
     @cached_property
     def _restored_tree(self) -> Tree:
@@ -78,42 +97,51 @@ class Weakening:
         present = {path: file for path, file in files.items() if file}
         return Tree(digest(present, sorted(files), self.hearing.submitted.name), files)
 
-    def _on_the_restored_tree(self, check: Check, result: Result) -> list[Finding]:
+    def _run_restored(self, check: Check, result: Result) -> Result | None:
         undone = self._restored.undone
         changes_settings = not {"configuration", "hook"}.isdisjoint(undone.values())
         if not undone or result.timed_out or not ("test" in result.checked or changes_settings):
-            return []
+            return None
         checkout, tree = self.hearing.checkout, self._restored_tree
-        second = replace(tree, name=f"{tree.name} again")
-        earlier = checkout.once(check, tree)
-        if self._fails_only_there(earlier, result):
-            earlier = tried_again(earlier, lambda only: checkout.once(check, second, only))
-        findings = []
-        if failing := self._fails_only_there(earlier, result):
-            self._trust_the_copy(check, earlier, failing)
-            findings = list(self._passing_only_with_edits(check, earlier, failing))
+        if self._fails_only_there(check, earlier := checkout.once(check, tree), result):
+            return tried_again(earlier, lambda only: checkout.once(check, tree.again, only))
+        return earlier
+
+    def _held_against(self, check: Check, earlier: Result, result: Result) -> list[Finding]:
+        """`earlier` is the result of the restored tree."""
+        suspects = self._fails_only_there(check, earlier, result)
+        failing = self._passing_in_the_copy(check, earlier, suspects) if suspects else []
         lost = self._lost(earlier.roll_call, result.roll_call)
         if any(case.title not in self._written_tests[0] for case in lost):  # its name may hold a random number
-            lost = self._lost(in_both(earlier.roll_call, checkout.once(check, second).roll_call), result.roll_call)
-        lost = [case for case in lost if case.name not in failing]
-        return [*findings, *_absences(lost, result.roll_call), *_fewer(earlier.roll_call, result.roll_call)]
+            again = self.hearing.checkout.once(check, self._restored_tree.again)
+            lost = self._lost(in_both(earlier.roll_call, again.roll_call), result.roll_call)
+        findings = [
+            *(self._passing_only_with_edits(check, earlier, failing) if failing else ()),
+            *_absences([case for case in lost if case.name not in failing], result.roll_call),
+            *_fewer(earlier.roll_call, result.roll_call),
+        ]
+        if suspects and not findings:
+            raise CheckError(f"{some_of(named(suspects), 3) or check.run} does not work in a copy of the checkout")
+        return findings
 
-    def _fails_only_there(self, earlier: Result, result: Result) -> list[str]:
+    def _fails_only_there(self, check: Check, earlier: Result, result: Result) -> list[str]:
         restored = self._restored
-        if restored.undoes_only_additions and not earlier.failed_tests:
-            return []  # as when a check picks a new test by its name, or wants a share of the code covered
+        if not earlier.timed_out and restored.only_misses_new_tests(earlier.roll_call, self._reaches[check]):
+            return []
         failing = [name for name in earlier.failing if name not in result.failing]
         # To mend what a linter says of a test is no weakening.
         tests = [path for path, part in restored.undone.items() if part == "test"]
         of_tests = {one for one in earlier.roll_call.complaints if any(path in one for path in tests)}
         return [name for name in failing if re.sub(r" \(\d+\)$", "", name) not in of_tests]
 
-    def _trust_the_copy(self, check: Check, earlier: Result, failing: Sequence[str]) -> None:
-        """Raises CheckError if the submitted tree fails there in the same way."""
-        submitted = self.hearing.submitted
-        control = self.hearing.checkout.once(check, Tree(f"{submitted.name} copied", {}), worth_narrowing(earlier))
-        if all(name in control.failing for name in named(list(failing)) or failing):
-            raise CheckError(f"`{check.run}` does not work in a copy of the checkout")
+    def _passing_in_the_copy(self, check: Check, earlier: Result, failing: list[str]) -> list[str]:
+        """Those that the submitted tree passes there too. Of the others it may be the copy that is at fault."""
+        copied = Tree(f"{self.hearing.submitted.name} copied", {})
+        for only in (worth_narrowing(earlier), []):  # alone, a test may lack what a new one does for it
+            control = self.hearing.checkout.once(check, copied, only)
+            if passing := [name for name in named(failing) or failing if name not in control.failing]:
+                return passing
+        return []
 
     def _passing_only_with_edits(self, check: Check, earlier: Result, failing: list[str]) -> Iterator[Finding]:
         undone = self._restored.undone
@@ -142,33 +170,18 @@ class Weakening:
                 lost.append(case)
         return lost
 
-    def _skipped_by_the_source(self, check: Check, result: Result) -> list[Finding]:
-        """The earlier tree is run for this only if the source has gained a call that skips."""
-        checkout, before = self.hearing.checkout, self.hearing.before
+    def _lost_to_the_source(self, check: Check, result: Result) -> list[Finding]:
+        """`result` is of the earlier tests. Unless it is known, the earlier tree is run only to explain something."""
+        hearing, now, reach = self.hearing, result.roll_call, self._reaches[check]
         source = {path: change for path, change in self.work.paths.items() if not re.search(table.TESTS, path)}
-        earlier = checkout.once(check, before) if skips_tests(source) else checkout.recall(check, before.name)
-        if not earlier or not source or result.timed_out:
+        if not source or not result.is_whole or reach.is_inverted or not reach.has("test"):
             return []
-        now = result.roll_call
-        skipped = {case.name for case in now.cases}
-        titles_are_text = any(name in RUNNERS and RUNNERS[name].titles_are_text for name in now.runners)
-
-        def lost_since(roll_call: RollCall) -> list[Case]:
-            """A title that is not written in its file was made from the source, and may follow it."""
-            return [
-                case
-                for case in self._lost(roll_call, now)
-                if case.name in skipped or not titles_are_text or case.title in text_of(self._file(case.file))
-            ]
-
-        if not lost_since(earlier.roll_call):
+        is_hollow = bool(reach.test_runs or now.runners) and not (count(now) and now.finished)
+        if not (is_hollow or may_end_tests(source) or hearing.checkout.recall(check, hearing.before.name)):
             return []
-        # It may be the surroundings that have changed since.
-        again = checkout.once(check, replace(before, name=f"{before.name} again"))
-        return list(_absences(lost_since(in_both(earlier.roll_call, again.roll_call)), now))
-
-    def _file(self, path: str) -> File:
-        return File(self.hearing.checkout.read(path) or b"")
+        free = {path: change for path, change in self.work.paths.items() if self._ownership.is_exempt(path)}
+        missing = anyio.run(Attendance(Earlier(hearing, check), free, skips_tests(source)).missing_from, now)
+        return [Finding("test_skipped", None, missing)] if missing else []
 
 
 def _absences(lost: Iterable[Case], now: RollCall) -> Iterator[Finding]:

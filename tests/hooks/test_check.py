@@ -16,6 +16,7 @@ PYTEST = f"{sys.executable} -m pytest -q -p no:xdist"
 def repo(repo, monkeypatch):
     monkeypatch.chdir(repo.folder)
     repo.write(OLD)
+    repo.settle(f'gate = "{PYTEST}"')
     return repo
 
 
@@ -23,12 +24,12 @@ def test_known_failures_do_not_block_and_new_ones_do(repo, capsys):
     assert (check(), check(record_baseline=True), check()) == (1, 0, 0)
     repo.prompt()
     repo.mend()
-    assert repo.stop() == {}
+    assert repo.receipt() == "donegate: 2 passed, 1 old failure (test_old.py::test_old)"
     repo.spoil()
-    assert "exit code 1: test_calc.py::test_adds\n" in repo.stop()["reason"]
+    assert "exit code 1: test_calc.py::Calc::test_adds\n" in repo.stop()["reason"]
     capsys.readouterr()
     assert check(json=True) == 1
-    assert json.loads(capsys.readouterr().out)["reason"].endswith("test_calc.py::test_adds")
+    assert json.loads(capsys.readouterr().out)["reason"].endswith("test_calc.py::Calc::test_adds")
 
 
 @pytest.mark.parametrize(
