@@ -1,12 +1,26 @@
-"""The acceptance script's conversations."""
+"""Whole conversations: those of the acceptance script, and the one in the manual."""
 
+import re
 import subprocess
 import sys
 
-from tests.support import shared
+from tests.hooks.conftest import TESTS
+from tests.support import ROOT, shared
 
 
 def test_every_conversation_is_right():
     command = [sys.executable, "-B", shared("acceptance/hook_stories.py"), shared("corpus/hooks/stories.toml")]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_the_manuals_walk_through(repo):
+    refusal, receipt = re.findall(r"(?s)```text\n(.*?)\n```", (ROOT / "docs/hooks.md").read_text())[:2]
+    repo.write({"test_calc.py": TESTS.replace("test_adds", "test_add")})
+    repo.settle('gate = "python3 -m unittest"')
+    repo.prompt()
+    repo.spoil()
+    assert repo.refusal().startswith(refusal)
+    repo.mend()
+    repo.shell("printf '\\n    def test_more(self):\\n        assert calc.add(0, 0) == 0\\n' >>test_calc.py")
+    assert repo.receipt("The tests pass, and there are no type errors.") == receipt
