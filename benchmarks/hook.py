@@ -144,7 +144,7 @@ def main() -> None:
         case = partial(compare, project, rounds=options.rounds, targets=targets)
         case("clean")
         case("a reply with words of a claim", reply=REPLY_LIKE_A_CLAIM)
-        for tests in ("shortcuts", "template_tests forms_tests"):
+        for tests in ("shortcuts", "forms_tests"):
             compare_passing(project, tests, options.rounds // 3, targets)
         case("stale before the prompt", before=project.touch_all)
         case("stale since the prompt", after=project.touch_all)

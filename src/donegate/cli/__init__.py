@@ -36,6 +36,9 @@ def main(arguments: list[str] | None = None) -> int:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     arguments = sys.argv[1:] if arguments is None else arguments
+    # Loading makes many objects that last. Searching them for garbage, now and at the exit, is a third of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     # An agent waits for this at every prompt and stop, and must never get a usage error's exit code.
     if arguments[:2] == ["hook", "run"] and arguments[-1] not in ("-h", "--help"):
         from donegate.hooks.run import main as run_hook
@@ -64,9 +67,6 @@ def commands() -> "App":
 
 
 def _dispatch(arguments: list[str]) -> int:
-    # Loading makes many objects that last. Searching them for garbage, now and at the exit, is a third of a short run.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a locale may lack a letter of a name or of an output
         sys.stdout.reconfigure(errors="backslashreplace")
     from donegate.cli.options import call

@@ -1,6 +1,7 @@
 """Where the agent has worked since the prompt, with the settings as they were then."""
 
 import os
+from functools import partial
 from pathlib import Path
 
 from donegate.errors import InputError
@@ -85,6 +86,7 @@ class Places:
             without_git_variables(),
             self.settings.check_timeout,
             Path(store),
+            partial(worktree.files_under, request.project),
             deadline,
             Path(session.worktrees[0]),
         )

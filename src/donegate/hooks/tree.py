@@ -85,6 +85,10 @@ class Worktree:
         """How often HEAD has moved, by its log."""
         return int(self.git("rev-list", "--walk-reflogs", "--count", "--ignore-missing", "HEAD", "--"))
 
+    def files_under(self, folder: str) -> frozenset[str]:
+        """As of the last `name`, and relative to `folder`."""
+        return frozenset(os.fsdecode(self.git("-C", folder, "ls-files", "-z")).split("\0")[:-1])
+
     def git(self, *arguments: str, stdin: bytes = b"", own: bool = True) -> bytes:
         command = ["git", "--no-optional-locks", *(word for one in _SETTINGS for word in ("-c", one)), *arguments]
         env = without_git_variables() | (self._own if own else {})

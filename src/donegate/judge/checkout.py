@@ -4,9 +4,8 @@ import hashlib
 import math
 import os
 import re
-import subprocess
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -58,6 +57,8 @@ class Checkout:
     timeout: float
     store: Path
     """A folder of our own for the copy and the results."""
+    files: Callable[[], frozenset[str]] = frozenset
+    """Lists those of the project that git does not ignore."""
     deadline: float = math.inf
     """On the monotonic clock."""
     main: Path | None = None
@@ -103,12 +104,6 @@ class Checkout:
                 write_atomically(file, _stored().dump_json(result).decode())
                 for old in sorted(file.parent.iterdir(), key=os.path.getmtime)[:-_MOST_KEPT]:
                     old.unlink()
-
-    def files(self) -> frozenset[str]:
-        """Those of the project that git does not ignore."""
-        command = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
-        listed = subprocess.run(command, cwd=self.folder, env=self.env, capture_output=True, check=False).stdout
-        return frozenset(os.fsdecode(listed).split("\0")[:-1])
 
     def read(self, path: str) -> bytes | None:
         return _read(self.folder / path)

@@ -16,7 +16,7 @@ _MOST_SETTINGS = 50
 async def included_by(reach: Reach, files: frozenset[str], read: Callable[[str], Awaitable[bytes]]) -> frozenset[str]:
     """Those of `files` that the checks' settings lead to. `read` may raise FileNotFoundError."""
     pattern, included = re.compile(reach.configuration.pattern), set[str]()
-    settings = [path for path in files if pattern.search(path) and not path.endswith(".py")]
+    settings = [path for path in files if not path.endswith(".py") and pattern.search(path)]
     pending = sorted(settings, key=len, reverse=True)[-_MOST_SETTINGS:]
     while pending:
         with suppress(FileNotFoundError):
