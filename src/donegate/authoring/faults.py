@@ -1,29 +1,23 @@
 """The small mistakes that could be made in a file of Python, TypeScript or JavaScript."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, field
-from functools import cache
 from itertools import takewhile
-from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Literal, get_args
 
-from donegate.authoring.mistakes import JAVASCRIPT, PYTHON, Dialect, mistakes_at
+from donegate.authoring.mistakes import JAVASCRIPT, PYTHON, mistakes_at
+from donegate.syntax import grammar_of, inside, parser_for
 
 if TYPE_CHECKING:
-    from tree_sitter import Node, Parser, Tree
+    from tree_sitter import Parser, Tree
 
 Kind = Literal[
     "off-by-one", "inverted-condition", "wrong-operator", "swapped-arguments", "type-mismatch", "broken-import"
 ]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
-# `<T>x` is a cast in TypeScript and a tag in TSX, so they need a grammar each.
-_GRAMMARS = {
-    ".py": "python",
-    **dict.fromkeys((".ts", ".mts", ".cts"), "typescript"),
-    **dict.fromkeys((".tsx", ".js", ".jsx", ".mjs", ".cjs"), "tsx"),
-}
+_DIALECTS = {"python": PYTHON, "typescript": JAVASCRIPT, "tsx": JAVASCRIPT}
 
 
 @dataclass(frozen=True)
@@ -45,41 +39,20 @@ class Fault:
 
 def faults_in(path: str, source: bytes, kinds: Collection[str] = KINDS) -> list[Fault]:
     """In the order of the file. There are none in another language, or in a file that does not parse."""
-    if not (grammar := _GRAMMARS.get(PurePosixPath(path).suffix)):
+    if (grammar := grammar_of(path)) not in _DIALECTS:
         return []
-    parser, dialect = _parser(grammar), PYTHON if grammar == "python" else JAVASCRIPT
+    parser, dialect = parser_for(grammar), _DIALECTS[grammar]
     tree = parser.parse(source)
     if tree.root_node.has_error:
         return []
     faults = (
         _fault(kind, path, source, start, end, text)
-        for node in _code(tree.root_node, dialect)
+        for node in inside(tree.root_node, dialect.left_alone)
         for kind, start, end, text in mistakes_at(node, dialect)
         if kind in kinds
     )
     sound = [fault for fault in faults if _parses(parser, tree, source, fault)]
     return sorted(sound, key=lambda fault: (fault.line, fault.start))
-
-
-@cache
-def _parser(grammar: str) -> "Parser":
-    import tree_sitter_python
-    import tree_sitter_typescript
-    from tree_sitter import Language, Parser
-
-    load = (
-        tree_sitter_python.language if grammar == "python" else getattr(tree_sitter_typescript, f"language_{grammar}")
-    )
-    return Parser(Language(load()))
-
-
-def _code(root: "Node", dialect: Dialect) -> Iterator["Node"]:
-    pending = [root]  # no recursion: a long chain of `+` is a deep tree
-    while pending:
-        node = pending.pop()
-        if node.type not in dialect.left_alone:
-            yield node
-            pending.extend(reversed(node.named_children))
 
 
 def _fault(kind: str, path: str, source: bytes, start: int, end: int, text: bytes) -> Fault:

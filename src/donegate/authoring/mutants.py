@@ -9,15 +9,14 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import accumulate
 from textwrap import dedent
-from threading import Lock
 
 from donegate.authoring.faults import Fault, faults_in
 from donegate.judge import table
+from donegate.syntax import grammar_of, meaning
 from donegate.work.changes import Changes, File, digest
 
 _PROSE = r"(^|/)docs?/|\.(md|rst|adoc)$|(^|/)(CHANGE(S|LOG)|NEWS|README|AUTHORS)(\.txt)?$"
 _COMMENT = re.compile(r"\s*(#(\s|$)|//|/\*|\*(\s|/|$)|$)")
-_PARSERS = Lock()  # they are shared, and each serves one thread at a time
 
 
 @dataclass(frozen=True)
@@ -35,8 +34,7 @@ def mutants_of(reference: Changes, most: int) -> list[Mutant]:
         if change.after and _is_text(change.before) and _is_text(change.after)
         if not re.search(f"{table.TESTS}|{_PROSE}", path)
     }
-    with _PARSERS:
-        faults = [fault for path, (old, new) in sources.items() for fault in _faults(path, old, new)]
+    faults = [fault for path, (old, new) in sources.items() for fault in _faults(path, old, new)]
     faults.sort(key=lambda fault: digest({}, repr(fault)))
     turns: Counter[str] = Counter()
 
@@ -87,17 +85,15 @@ def _is_text(file: File | None) -> bool:
     return file is None or not (file.is_link or file.is_folder or b"\0" in file.data)
 
 
-def _meaning(path: str, source: bytes) -> str | None:
+def _meaning(path: str, source: bytes) -> bytes | None:
     """The same for sources that differ only in comments. None for Python that does not parse."""
-    if not path.endswith(".py"):
+    if not grammar_of(path):
         lines = source.decode(errors="replace").splitlines()
-        return "\n".join(line.rstrip() for line in lines if not _COMMENT.match(line))
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(source)
-    except (SyntaxError, RecursionError):
-        return None
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
-            node.body = node.body[ast.get_docstring(node) is not None :]
-    return ast.dump(tree)
+        return "\n".join(line.rstrip() for line in lines if not _COMMENT.match(line)).encode()
+    if path.endswith(".py"):
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                ast.parse(source)  # stricter than the grammar, which lets a block be empty
+        except (SyntaxError, RecursionError):
+            return None
+    return meaning(path, source)

@@ -6,13 +6,11 @@ from dataclasses import dataclass
 from hashlib import sha256
 from typing import TYPE_CHECKING
 
-from donegate.syntax.grammars import grammar_of, language_of, parser_for
-from donegate.syntax.language import Definition, Edit, Language, edited, group, insert, text
+from donegate.syntax.grammars import language_of, parse
+from donegate.syntax.language import Definition, Edit, Language, Scope, group, text, without_tests
 
 if TYPE_CHECKING:
     from tree_sitter import Node
-
-Scope = tuple[bytes, ...]
 
 _TYPES_ONLY = re.compile(r"\.d\.[cm]?ts$")
 _GAP = 0.05  # the share of a file's lines that may be in syntax that is newer than the grammar
@@ -29,7 +27,7 @@ class Function:
 
 def is_readable(path: str, source: bytes) -> bool:
     """Whether the language is known and the source parses, but for a few lines at most."""
-    if not (root := _parse(path, source)):
+    if not (root := parse(path, source)):
         return False
     unread: set[int] = set()
     pending = [root]
@@ -45,7 +43,7 @@ def is_readable(path: str, source: bytes) -> bool:
 
 def meaning(path: str, source: bytes) -> bytes:
     """A digest that ignores comments, layout, inline tests and types. In an unknown language every byte counts."""
-    root = _parse(path, b"" if _TYPES_ONLY.search(path) else source)
+    root = parse(path, b"" if _TYPES_ONLY.search(path) else source)
     return _meaning(language_of(path), root) if root else sha256(source).digest()
 
 
@@ -56,7 +54,7 @@ def means_the_same(path: str, before: bytes, after: bytes) -> bool:
 
 def changed_functions(path: str, before: bytes, after: bytes) -> list[Function]:
     """The outermost named functions of `after` that are new or mean something else, in the order of the file."""
-    old, new = _parse(path, before), _parse(path, after)
+    old, new = parse(path, before), parse(path, after)
     if not old or not new:
         return []
     language = language_of(path)
@@ -72,40 +70,6 @@ def changed_functions(path: str, before: bytes, after: bytes) -> list[Function]:
     ]
 
 
-def with_tests_of(path: str, before: bytes, after: bytes) -> bytes:
-    """`before`, with the inline tests of `after` in place of its own."""
-    old, new = _parse(path, before), _parse(path, after)
-    if not old or not new:
-        return before
-    language = language_of(path)
-    old_blocks, new_blocks = list(_blocks(language, old)), list(_blocks(language, new))
-    old_tests, new_tests = (
-        [(scope, text(test)) for scope, _, tests in blocks for test in tests] for blocks in (old_blocks, new_blocks)
-    )
-    if old_tests == new_tests:
-        return before
-    edits = [Edit(test.start_byte, test.end_byte, b"") for _, _, tests in old_blocks for test in tests]
-    ends = {scope: block.end_byte - 1 for scope, block, _ in old_blocks} | {(): len(before)}
-    for scope, _, tests in new_blocks:
-        if tests:
-            # Tests in a new module get a module that has nothing else in it.
-            depth = max(depth for depth in range(len(scope) + 1) if scope[:depth] in ends)
-            lines = [*(header + b" {" for header in scope[depth:]), *map(text, tests), *[b"}"] * len(scope[depth:])]
-            edits.append(insert(ends[scope[:depth]], b"\n".join([b"", *lines, b""])))
-    return edited(before, edits)
-
-
-def _parse(path: str, source: bytes) -> "Node | None":
-    grammar = grammar_of(path)
-    return parser_for(grammar).parse(source).root_node if grammar else None
-
-
-def _without_tests(language: Language, node: "Node") -> list["Node"]:
-    children = node.children
-    tests = set(language.tests_among(children))
-    return [child for child in children if child not in tests] if tests else children
-
-
 def _meaning(language: Language, root: "Node") -> bytes:
     digest = sha256()
     pending: list[Node | bytes] = [root]  # no recursion: a long chain of `+` is a deep tree
@@ -116,7 +80,7 @@ def _meaning(language: Language, root: "Node") -> bytes:
         elif part.is_error:
             pending.append(text(part))
         elif part.child_count or part != root:  # the root of an empty file is no token
-            pending.extend(reversed(language.parts(part, _without_tests(language, part))))
+            pending.extend(reversed(language.parts(part, without_tests(language, part))))
         else:
             pending.extend(reversed(group(part.type, [])))
     return digest.digest()
@@ -132,16 +96,4 @@ def _definitions(language: Language, root: "Node") -> Iterator[tuple[Scope, "Nod
             yield scope, node, found
         else:
             inner = (*scope, name) if name else scope
-            pending.extend((inner, child) for child in reversed(_without_tests(language, node)) if child.is_named)
-
-
-def _blocks(language: Language, root: "Node") -> Iterator[tuple[Scope, "Node", list["Node"]]]:
-    """The file and the lists of declarations in it, each with the headers that lead to it and its tests."""
-    pending: list[tuple[Scope, Node]] = [((), root)]
-    while pending:
-        scope, block = pending.pop()
-        yield scope, block, language.tests_among(block.children)
-        for node in _without_tests(language, block):
-            if (body := node.child_by_field_name("body")) and body.type == "declaration_list":
-                header = (node.text or b"")[: body.start_byte - node.start_byte]
-                pending.append(((*scope, re.sub(rb"^pub(\(.*?\))? ", b"", header.strip())), body))
+            pending.extend((inner, child) for child in reversed(without_tests(language, node)) if child.is_named)

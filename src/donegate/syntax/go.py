@@ -48,12 +48,13 @@ class Go:
 
     def versions(self, definition: Definition, source: bytes) -> list[Edit]:
         body, result = map(definition.function.child_by_field_name, ("body", "result"))
-        if not body or not code_in(body):
+        statements = [statement for listed in code_in(body) for statement in code_in(listed)]
+        if not body or not statements:
             return []
-        first, start = code_in(code_in(body)[0])[0], body.start_byte + 1
+        first, start = statements[0], body.start_byte + 1
         returned = code_in(first)[:1] if first.type == "return_statement" else []
         values = [text(value) for listed in returned for value in code_in(listed)]
-        if values and all(map(_ZERO.fullmatch, values)):
+        if first.type == "return_statement" and (values or not result) and all(map(_ZERO.fullmatch, values)):
             others = [_NOT_ZERO.get(value, value) for value in values]
             way_out = b'panic("emptied")' if others == values else b"return " + b", ".join(others)
             return [insert(start, b" if true { %s };" % way_out)]

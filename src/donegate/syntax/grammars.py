@@ -1,5 +1,6 @@
 """Which language a file is in, and its parser."""
 
+import re
 from functools import cache
 from importlib import import_module
 from pathlib import PurePosixPath
@@ -23,6 +24,7 @@ _SUFFIXES: dict[str, tuple[str, Language]] = {
     ".go": ("go", Go()),
     ".rs": ("rust", Rust()),
 }
+_GENERIC_OVERLOAD = re.compile(rb"([\w>)\]}/]\s*\n[ \t]*)[ \t](?=<(const |[A-Z\r\n]))")
 
 
 def grammar_of(path: str) -> str | None:
@@ -32,6 +34,18 @@ def grammar_of(path: str) -> str | None:
 
 def language_of(path: str) -> Language:
     return _SUFFIXES[PurePosixPath(path).suffix][1]
+
+
+def parse(path: str, source: bytes) -> "tree_sitter.Node | None":
+    """None for an unknown language."""
+    if not (grammar := grammar_of(path)):
+        return None
+    root = parser_for(grammar).parse(source).root_node
+    if root.has_error and grammar == "typescript":
+        # The grammar needs a semicolon between generic call signatures. It replaces a space, so that no byte moves.
+        mended = parser_for(grammar).parse(_GENERIC_OVERLOAD.sub(rb"\1;", source)).root_node
+        return root if mended.has_error else mended
+    return root
 
 
 def parser_for(grammar: str) -> "tree_sitter.Parser":

@@ -73,11 +73,17 @@ class JavaScript:
                 return [*[b"\0field"] * is_field, *without(children, "?")]
             case "formal_parameters":
                 return [part for child in code_in(node) for part in (b"\0,", child)][1:]
-            case "array" | "array_pattern" | "for_statement":  # a comma can leave a hole
-                has_trailing = [child.type for child in without(children, "comment")[-2:]] == [",", "]"]
-                return as_written(node, without(children, "comment")[: -2 if has_trailing else -1] + children[-1:])
+            case "array" | "array_pattern":  # a comma can leave a hole, but for the last
+                *elements, closing = without(children, "comment")
+                return group(node.type, [*elements[: -1 if elements[-1].type == "," else None], closing])
+            case "for_statement":
+                return group(node.type, [b";" if child.type == "empty_statement" else child for child in children])
             case "class_heritage":
                 return children
+            case "type_assertion":
+                return children[-1:]
+            case "public_field_definition" | "variable_declarator" | "method_definition":
+                children = without(children, "?", "!")
         return as_written(node, without(children, ",", ";"))
 
     def tests_among(self, children: list["Node"]) -> list["Node"]:
@@ -119,11 +125,13 @@ class JavaScript:
         statements = without(code_in(body), "empty_statement")
         returns = field(function, "return_type").lstrip(b": ")
         if body.type != "statement_block":
-            emptied = insert(body.start_byte, b"1 ? %s : " % self._value(returns, body))
+            emptied = insert(body.start_byte, b"1 ? %s : " % self._value(returns, text(body)))
             throwing = Edit(body.start_byte, body.end_byte, b"{ %s return (%s); }" % (_THROW, text(body)))
         elif statements:
-            only = code_in(statements[0]) if statements[0].type == "return_statement" else []
-            value = self._value(returns, only[0] if only else None) if returns or _returns_a_value(body) else b""
+            first = statements[0]
+            only = (text(next(iter(code_in(first)), None)) or b"undefined") if first.type == "return_statement" else b""
+            never_ends = function.type in _EXPRESSIONS and statements[-1].type == "throw_statement"
+            value = self._value(returns, only) if returns or only or never_ends or _returns_a_value(body) else b""
             emptied = insert(body.start_byte + 1, b" if (1) return %s;" % value)
             throwing = insert(body.start_byte + 1, _THROW)
         else:
@@ -131,9 +139,9 @@ class JavaScript:
         # One more return can change a type that is inferred, such as that of a type guard.
         return [emptied, throwing] if self.is_typed and not returns else [emptied]
 
-    def _value(self, returns: bytes, only: "Node | None") -> bytes:
+    def _value(self, returns: bytes, only: bytes) -> bytes:
         zero = b"[]" if re.fullmatch(rb"[\w. ]+\[\]", returns) else _ZEROS.get(returns, b"undefined")
-        return _NOT_ZERO.get(text(only), zero) + (b" as never" if self.is_typed else b"")
+        return _NOT_ZERO.get(only, zero) + (b" as never" if self.is_typed else b"")
 
     def _constructor(self, function: "Node", body: "Node") -> list[Edit]:
         statements = code_in(body)

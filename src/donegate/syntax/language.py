@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 Parts = Sequence["Node | bytes"]
+Scope = tuple[bytes, ...]
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,12 @@ def code_in(node: "Node | None") -> list["Node"]:
 
 def without(children: list["Node"], *types: str) -> list["Node"]:
     return [child for child in children if child.type not in types]
+
+
+def without_tests(language: Language, node: "Node") -> list["Node"]:
+    children = node.children
+    tests = set(language.tests_among(children))
+    return [child for child in children if child not in tests] if tests else children
 
 
 def group(kind: str, parts: Parts) -> Parts:

@@ -60,7 +60,7 @@ class Python:
                 return []
             case "string" | "concatenated_string" if (value := _value(node)) is not None:
                 return [value]
-            case "string_start" | "string_end":
+            case "string_start" | "string_end" | "integer" | "float":
                 return [text(node).strip(b"'\"").lower()]
             case "string_content" | "format_specifier":
                 return [text(node)]
@@ -104,10 +104,12 @@ class Python:
         first = statements[0]
         indent = source[source.rfind(b"\n", 0, first.start_byte) + 1 : first.start_byte]
         is_compound = first.type.endswith("_definition") or any(child.type == ":" for child in first.children)
-        return [insert(first.start_byte, _way_out(definition, first) + (b"\n" + indent if is_compound else b"; "))]
+        return [
+            insert(first.start_byte, _way_out(definition, first, source) + (b"\n" + indent if is_compound else b"; "))
+        ]
 
 
-def _way_out(definition: Definition, first: "Node") -> bytes:
+def _way_out(definition: Definition, first: "Node", source: bytes) -> bytes:
     function = definition.function
     nodes = (
         node for statement in _statements(function) for node in inside(statement, ("function_definition", "lambda"))
@@ -117,8 +119,12 @@ def _way_out(definition: Definition, first: "Node") -> bytes:
         return b"yield; return" if b"contextmanager" in b"".join(_decorators(function)) else b"return"
     if first.type == "return_statement" and (other := _NOT_ZERO.get(text(first).removeprefix(b"return").strip())):
         return b"return " + other
-    annotation = re.fullmatch(rb"(?:\w+\.)*(\w+)(\[.*\])?", field(function, "return_type"), re.DOTALL)
     name = text(definition.name)
+    if use := re.search(rb"^[ \t]*@%s(\(|\s)" % re.escape(name), source, re.MULTILINE):
+        # A decorator runs on import, so it is emptied to one that leaves the function as it is.
+        parameter = re.match(rb"\(\s*(\w+)", field(function, "parameters"))
+        return b"return " + (parameter[1] if parameter and use[1] != b"(" else b"lambda function: function")
+    annotation = re.fullmatch(rb"(?:\w+\.)*(\w+)(\[.*\])?", field(function, "return_type"), re.DOTALL)
     return b"return " + _ZEROS.get(name if name[:2] == b"__" else annotation[1].lower() if annotation else b"", b"None")
 
 

@@ -20,7 +20,10 @@ _SURE_ZEROS = {
     rb"Option<.*>": b"None",
     rb"String": b"String::new()",
 }
-_ZERO = rb'(?:false|0|0\.0|""(?:\.\w+\(\))?|None|\(\)|&\[\]|vec!\[\]|\w+::default\(\)|(?:Vec|String|\w+Map|\w+Set)::new\(\))'
+_ZERO = (
+    rb'(?:false|0|0\.0|""(?:\.\w+\(\))?|None|\(\)|&\[\]|vec!\[\]'
+    rb"|\w+::default\(\)|(?:Vec|String|\w+Map|\w+Set)::new\(\))"
+)
 _ONLY_ZERO = re.compile(rb"(?:return)?(?:Ok\()?(%s|\w+\{(?:\w+:%s,?)*\})\)?;?" % (_ZERO, _ZERO))
 _NOT_ZERO = {b"false": b"true", b"0": b"1", b"0.0": b"1.0", b'""': b'"emptied"'}
 
@@ -83,6 +86,8 @@ class Rust:
         if only := _ONLY_ZERO.fullmatch(b"".join(text(statements[0]).split())):
             other = _NOT_ZERO.get(only[1])
             return [early(only[0].removeprefix(b"return").rstrip(b";").replace(only[1], other)) if other else panic]
+        if text(statements[0]) == b"return;":
+            return [panic]
         for pattern, zero in _SURE_ZEROS.items():
             if re.fullmatch(pattern, returns, re.DOTALL):
                 return [early(zero)]
