@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -75,6 +76,15 @@ class Gate:
             f"Find the cause, fix it, and check your work before you say that it is done. {GIVE_UP_OFFER}",
         ]
         return Decision("refused", score, printable("\n\n".join(filter(None, paragraphs))))
+
+
+def object_to(gate: Gate, score: float | None, reasons: Sequence[str]) -> Decision:
+    """As `Gate.review`, for work whose checks pass but which is not done for these reasons."""
+    if gate.overrides >= gate.max_overrides:
+        return Decision("exhausted", score, printable("\n".join(["No overrides are left.", *reasons])))
+    gate.overrides += 1
+    headline = f"{REFUSAL_PREFIX} (override {gate.overrides} of {gate.max_overrides})."
+    return Decision("refused", score, printable("\n\n".join([headline, *reasons, GIVE_UP_OFFER])))
 
 
 def _percent(score: float) -> str:

@@ -22,7 +22,7 @@ _COMMANDS = {
     "compare": "Say whether one run is better or worse than another.",
     "history": "Show many runs in one table, by run or by week.",
     "audit": "Say what an agent did, from its transcripts.",
-    "check": "Run the checks of donegate.toml. Any failure counts, unless it is recorded.",
+    "check": "Run the project's checks, or judge a branch and whether it is tested.",
     "hook": "Put the gate inside your coding agent.",
     "new": "Write a small working task to start from.",
     "inject": "Make error-recovery tasks by putting faults into a repository.",

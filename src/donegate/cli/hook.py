@@ -10,7 +10,6 @@ from typing import Any, Literal
 from cyclopts import App
 from rich.console import Console
 
-from donegate.cli.check import known_failures, run_once
 from donegate.errors import InputError
 from donegate.files import read_toml
 from donegate.hooks import SETTINGS_FILE
@@ -18,11 +17,13 @@ from donegate.hooks import run as hook_run
 from donegate.hooks.agents import AGENTS, HookedAgent
 from donegate.hooks.install import AgentSettings, is_on_the_path
 from donegate.hooks.memory import KEPT_DAYS
+from donegate.hooks.once import known_failures, run_once
 from donegate.hooks.session import memory_of, project_of
 from donegate.hooks.settings import ProjectSettings
 from donegate.hooks.starter import checks_of, starter
 from donegate.hooks.tally import describe_tally, tally_of
 from donegate.hooks.tree import top_of, without_git_variables
+from donegate.reports.branch import line_for
 from donegate.text import printable
 
 AgentName = Literal["claude-code", "codex", "gemini-cli", "copilot-cli", "opencode", "cursor"]
@@ -112,11 +113,12 @@ def _try_the_checks(project: Path, settings: ProjectSettings) -> None:
     print("Trying the checks once. You can interrupt this, and the hook stays installed.", flush=True)
     known, results = known_failures(project), []
     for check in settings.gate:
-        results.append(tried := run_once(project, settings, check, known))
-        Console().print(tried.line, f"({tried.result.seconds:.1f} s)", soft_wrap=True, highlight=False)
-    if any(one.result.timed_out for one in results):
+        checked, result = run_once(project, settings, check, known)
+        results.append((checked, result))
+        Console().print(line_for(checked), f"({result.seconds:.1f} s)", soft_wrap=True, highlight=False)
+    if any(result.timed_out for _, result in results):
         print(f"Raise check_timeout in {SETTINGS_FILE} or choose quicker checks, and then install again.")
-    elif not all(one.passed for one in results):
+    elif not all(checked.passed for checked, _ in results):
         print(f"`donegate check` shows the output. If a command is wrong, mend it in {SETTINGS_FILE}.")
         print("The hook tells old failures from new ones by itself, so tests that fail now need no record.")
 

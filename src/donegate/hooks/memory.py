@@ -50,11 +50,14 @@ class Request:
         """The tree that was last refused after only a part of the checks."""
         self.asked: list[str] = []
         """The findings that the agent was asked about."""
+        self.asked_for_proof = False
         self.said = ""
         """Some agents hand over all the replies so far as one."""
 
         # These pass from each request to the next.
         self.worked_in: list[str] = []
+        self.added: list[str] = []
+        """Whether the agent has added "code" or "tests" so far."""
         self.due: dict[str, dict[str, Ages]] = {}
         """The failures that are not excused, by worktree and check."""
 

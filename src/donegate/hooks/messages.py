@@ -104,6 +104,10 @@ def _not_checked(place: Place) -> Iterator[str]:
         yield f"{' and '.join(unchecked)} not checked"
 
 
+def proof_of(place: Place) -> str:
+    return "" if place.proof.state == "not_needed" else _labelled(place, place.proof.summary)
+
+
 def line_for(place: Place, finding: Finding) -> str:
     return _labelled(place, f"{finding.path}: {finding.detail}" if finding.path else finding.detail)
 

@@ -4,22 +4,35 @@ import os
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from donegate import patterns
+from donegate.hooks import BASELINE_FILE, SETTINGS_FILE
+from donegate.hooks.agents import AGENTS
 from donegate.hooks.excuses import Excuses
 from donegate.hooks.settings import ProjectSettings
 from donegate.hooks.tree import Worktree
 from donegate.hooks.work import Work
 from donegate.judge import table
+from donegate.judge.additions import additions_in
 from donegate.judge.check import Check
 from donegate.judge.checkout import Checkout
 from donegate.judge.in_checkout import SLOW, Ages, Hearing, Outcome
 from donegate.judge.known import KnownFailures
+from donegate.judge.reach import builds_before
 from donegate.judge.weakening import Weakening
+from donegate.trajectory.claims import Addition
 from donegate.trajectory.model import CheckKind
 from donegate.trajectory.verification import is_aside
 from donegate.verdict import Finding
 from donegate.work.changes import Changes
+
+if TYPE_CHECKING:
+    from donegate.judge.proof import Proof
+
+
+def settings_changed(name: str) -> Finding:
+    return Finding("settings_changed", name, "the gate's own settings were changed")
 
 
 @dataclass
@@ -46,12 +59,18 @@ class Place:
 
     def hear(self, may_hurry: bool) -> bool:
         """Runs the checks. In a hurry it stops as soon as a slow one fails again, and then returns True."""
-        waiting = sorted(self._checks(), key=lambda check: not self.was_due_in(check))
+        checks = self._checks()
+        # What failed last time goes first, but for the builds that it may be testing.
+        builds = {
+            one for check in filter(self.was_due_in, checks) for one in builds_before(check, self.checkout.reaches)
+        }
+        checks = [check for check in self.settings.gate if check in checks or check in builds]
+        waiting = sorted(checks, key=lambda check: (check not in builds, not self.was_due_in(check)))
         while waiting:
             due = self.was_due_in(check := waiting.pop(0))
             urgent = self._urgent(due, self.excuses.of(check)) if may_hurry else {}
             outcome = self._hearing.hear_what_failed(check, urgent) if urgent else None
-            outcome = outcome or self._hearing.hear(check, due, reuse=not self.settings.always)
+            outcome = outcome or self._hearing.hear(check, due, reuse=not self.settings.always and check not in builds)
             self.outcomes.append(outcome)
             self.excuses.withdraw_what_passed(outcome)
             fails_again = not urgent.keys().isdisjoint(outcome.ages)
@@ -87,6 +106,18 @@ class Place:
         own = Changes({path: one for path, one in self.work.changes.paths.items() if not path.startswith("../")})
         results = {one.check: one.result for one in self.outcomes if one.result and not one.is_partial}
         return Weakening(self._hearing, own, self.settings.gate, self.settings.protect, results)
+
+    @cached_property
+    def proof(self) -> "Proof":
+        from donegate.judge.proof import CheckoutLab, prove  # most stops make none
+
+        weakening, names = self.weakening, (SETTINGS_FILE, BASELINE_FILE, *(one.settings for one in AGENTS.values()))
+        work = Changes({path: change for path, change in weakening.work.paths.items() if path not in names})
+        return prove(work, weakening.ownership, weakening.results, CheckoutLab(self._hearing), self.checkout.timeout)
+
+    @property
+    def additions(self) -> set[Addition]:
+        return {"tests", "code"} if self.work.before.obstacle else additions_in(self.work.changes)
 
     def fixed_only_in_ignored_files(self, edited: list[str]) -> list[Finding]:
         """`edited` has the real paths that the agent's calls name. No tree holds those that git ignores."""

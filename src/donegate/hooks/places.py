@@ -1,6 +1,7 @@
 """Where the agent has worked since the prompt, with the settings as they were then."""
 
 import os
+import re
 from functools import partial
 from pathlib import Path
 
@@ -11,14 +12,15 @@ from donegate.hooks.calls import Calls
 from donegate.hooks.excuses import Excuses
 from donegate.hooks.install import seconds_allowed
 from donegate.hooks.memory import Request
-from donegate.hooks.place import Place
+from donegate.hooks.place import Place, settings_changed
 from donegate.hooks.session import Session
 from donegate.hooks.settings import ProjectSettings
 from donegate.hooks.tree import without_git_variables
 from donegate.hooks.work import changed_since, work_in
+from donegate.judge import table
 from donegate.judge.checkout import Checkout
 from donegate.judge.known import KnownFailures
-from donegate.trajectory.claims import claimed_checks, claimed_in_full
+from donegate.trajectory.claims import Addition, claimed_additions, claimed_checks, claimed_in_full
 from donegate.verdict import Finding
 
 
@@ -51,8 +53,18 @@ class Places:
             names = [name for name in differing if self._could_have_changed(os.path.join(folder, name))]
         else:
             names = [name for name in self._request.files if name in work.changes.paths]
-        own = [Finding("settings_changed", name, "the gate's own settings were changed") for name in sorted(names)]
+        own = list(map(settings_changed, sorted(names)))
         return own + place.fixed_only_in_ignored_files(self._calls.edited if self._calls else [])
+
+    def falsely_added(self, reply: str) -> list[Addition]:
+        """What the reply says was added, although nothing of that kind was in this whole conversation."""
+        request = self._request
+        request.added = sorted({kind for place in self.all for kind in place.additions}.union(request.added))
+        edited = self._calls.edited if self._calls else []
+        seen = {str(place.checkout.folder / path) for place in self.all for path in place.work.changes.paths}
+        if request.must_check or any(re.search(table.CODE, path) and path not in seen for path in edited):
+            return []  # it may be where the hook can't see it
+        return sorted(claimed_additions(reply).difference(request.added))
 
     def _is_followed(self, top: str) -> bool:
         """Other agents may be at work in other worktrees."""
@@ -89,6 +101,7 @@ class Places:
             partial(worktree.files_under, request.project),
             deadline,
             Path(session.worktrees[0]),
+            self.settings.gate,
         )
         label = "" if top == request.top else os.path.relpath(top, request.top)
         excuses = Excuses(store, self._recorded)

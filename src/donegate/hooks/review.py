@@ -1,10 +1,12 @@
 """A stop at which there may be something to check: may the agent stop, and what are it and the user told?"""
 
-from donegate.gate import Gate, gives_up, has_line
+from donegate.gate import Gate, gives_up, has_line, object_to
 from donegate.hooks import messages
 from donegate.hooks.memory import Request
+from donegate.hooks.place import Place
 from donegate.hooks.places import Places
 from donegate.hooks.session import Session
+from donegate.judge.additions import nothing_added
 from donegate.text import counted, printable
 from donegate.trajectory.claims import claims_to_be_done
 
@@ -20,7 +22,7 @@ def review(session: Session, request: Request, may_have_changed: list[str], repl
 class _Review:
     def __init__(self, session: Session, request: Request, places: Places, reply: str) -> None:
         self._session, self._request, self._places, self._reply = session, request, places, reply
-        self._settings = places.settings
+        self._settings, self._falsely_added = places.settings, places.falsely_added(reply)
         self._gives_up, self._leaves_failing = gives_up(reply), has_line(messages.LEFT_FAILING, reply)
         self._may_refuse = self._settings.mode == "block" and request.overrides < self._settings.max_overrides
 
@@ -66,18 +68,26 @@ class _Review:
         if self._gives_up and heard:
             return self._let_go("gave_up", "the agent gave up")
 
-        ruling = Gate(self._settings.max_overrides, overrides=request.overrides).review(messages.verdict_on(places))
+        gate = Gate(self._settings.max_overrides, overrides=request.overrides)
+        ruling = gate.review(messages.verdict_on(places))
         is_refused = ruling.refused and self._may_refuse
         # While checks fail, the work will change again, so other trees are not run for it yet.
         findings, doubts = self._findings(with_runs=not is_refused)
         unasked = [line for line in findings if line not in request.asked]
-        if is_refused or (unasked and self._may_refuse):
+        objections = [nothing_added(kind) for kind in self._falsely_added]
+        objections += [] if is_refused else self._wanted_proofs()
+        if is_refused or ((unasked or objections) and self._may_refuse):
             request.overrides, request.asked = request.overrides + 1, request.asked + unasked
-            refusal = [ruling.message, messages.OFFER] if is_refused else []
+            if is_refused:
+                refusal = [ruling.message, *objections, messages.OFFER]
+            else:
+                refusal = [object_to(gate, ruling.score, objections).message] if objections else []
             to_agent = "\n\n".join([*refusal, *([messages.question(unasked)] if unasked else [])])
-            return "refused" if is_refused else "questioned", to_agent, _told_of(unasked)
-        if self._settings.mode == "warn" and (unasked or ruling.decision in ("refused", "exhausted")):
+            return "refused" if refusal else "questioned", to_agent, _told_of(unasked)
+        if self._settings.mode == "warn" and (unasked or objections or ruling.decision in ("refused", "exhausted")):
             return self._let_go("warned", "this would have been sent back", (findings, doubts))
+        if objections and ruling.decision != "exhausted":
+            return self._let_go("exhausted", "no refusals are left", (findings, doubts))
         decision, headline = {
             "accepted": ("accepted", ""),
             "unverified": ("unverified", "the work is unverified"),
@@ -89,8 +99,25 @@ class _Review:
 
     def _let_go(self, decision: str, headline: str, found: tuple[list[str], list[str]] | None = None) -> Answer:
         findings, doubts = found or self._findings(with_runs=True)
-        receipt = _receipt(headline, "; ".join(filter(None, [messages.receipt(self._places.all), *doubts])))
+        proofs = [messages.proof_of(place) for place in self._proved]
+        untrue = [f"the reply says that {kind} came with the work, and none did" for kind in self._falsely_added]
+        details = [messages.receipt(self._places.all), *proofs, *untrue, *doubts]
+        receipt = _receipt(headline, "; ".join(filter(None, details)))
         return decision, "", "\n".join(filter(None, [receipt, _told_of(findings)]))
+
+    @property
+    def _proved(self) -> list[Place]:
+        """Where a proof is made. Work that fails needs none."""
+        places = [place for place in self._places.all if self._settings.proves and not place.work.is_empty]
+        return [place for place in places if not any(map(place.refusable, place.outcomes))]
+
+    def _wanted_proofs(self) -> list[str]:
+        if self._settings.proof != "require":
+            return []
+        requests = (place.proof.request(self._reply, was_asked=self._request.asked_for_proof) for place in self._proved)
+        wanted = list(filter(None, requests))
+        self._request.asked_for_proof |= bool(wanted)
+        return wanted
 
     def _findings(self, *, with_runs: bool) -> tuple[list[str], list[str]]:
         """A line for each, and what kept some from being looked for."""

@@ -11,8 +11,11 @@ from donegate.hooks.agents import AGENTS, Event, event_of
 from donegate.hooks.memory import Request
 from donegate.hooks.session import Session
 
-# Every claim that checks pass has one of these in it. Without one, the patterns that tell need not be loaded.
-_HINT_OF_A_CLAIM = r"(?is)\b(pass|succe|green|clean|ok\b|(no|without)\b.{0,20}(errors|issues|failures))|[✓✔✅]"
+# Every claim has one of these in it. Without one, the patterns that tell need not be loaded.
+_HINT_OF_A_CLAIM = (
+    r"(?is)\b(pass|succe|green|clean|ok\b|(no|without)\b.{0,20}(errors|issues|failures))|[✓✔✅]"
+    r"|\b(added|wrote|written|created|implemented)"
+)
 
 
 def main(arguments: list[str]) -> int:
@@ -100,9 +103,9 @@ class Hook:
 def _claims(reply: str) -> bool:
     if not re.search(_HINT_OF_A_CLAIM, reply.replace("*", "").replace("`", "")):
         return False
-    from donegate.trajectory.claims import claimed_checks
+    from donegate.trajectory.claims import claimed_additions, claimed_checks
 
-    return bool(claimed_checks(reply))
+    return bool(claimed_checks(reply) or claimed_additions(reply))
 
 
 def _apology(error: BaseException) -> str:

@@ -36,6 +36,7 @@ class Session:
         request.settings_folder = next((one for one in folders if os.path.isfile(f"{one}/{SETTINGS_FILE}")), folders[0])
         request.files = self._files(request.settings_folder)
         if last:
+            request.added = last.added
             request.worked_in = [top for top in last.worked_in if top in self.worktrees]
             request.due = {top: due for top, due in last.due.items() if top in self.worktrees}
         return request

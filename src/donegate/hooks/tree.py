@@ -126,10 +126,12 @@ class Worktree:
             file.write(tree)
 
     def _submodules(self) -> str:
-        """A tree holds only their commits."""
+        """A tree holds only their commits, so this stands for the edits in them."""
         if not os.path.exists(f"{self.top}/.gitmodules"):
             return ""
         edits = self.git("submodule", "--quiet", "foreach", "--recursive", _IN_SUBMODULES, own=False)
+        if all(line.endswith(b" /dev/null") for line in edits.splitlines()):
+            return ""
         return " " + self.git("hash-object", "--stdin", stdin=edits).decode().strip()
 
     def _path(self, path: bytes) -> bytes:

@@ -17,8 +17,8 @@ from pydantic import TypeAdapter
 from donegate.errors import CheckError, DonegateError
 from donegate.files import write_atomically
 from donegate.judge.check import Check
-from donegate.judge.copies import copy_of, lacks_environment
-from donegate.judge.reach import Reach
+from donegate.judge.copies import Copy, copy_of, lacks_environment
+from donegate.judge.reach import Reach, builds_before
 from donegate.judge.results import Result
 from donegate.judge.running import CheckRun, run_check
 from donegate.runners.roll_call import Case
@@ -63,9 +63,15 @@ class Checkout:
     """On the monotonic clock."""
     main: Path | None = None
     """The repository's main checkout. A worktree that lacks its environment is run in a copy that borrows it."""
+    gate: Sequence[Check] = ()
+    """All the project's checks, in their order. One may build what a later one tests."""
+    remembers_since: float = 0
+    """Results that were kept before this time are not recalled."""
 
-    def run(self, check: Check, tree: Tree, only: Sequence[Case] = ()) -> Result:
-        """Raises CheckError if there is no time left for it, or no copy."""
+    def run(self, check: Check, tree: Tree, only: Sequence[Case] = (), timeout: float = math.inf) -> Result:
+        """Raises CheckError if there is no time left for it, or no copy. `timeout` can only shorten the usual one."""
+        if timeout < self.timeout:
+            return replace(self, timeout=timeout).run(check, tree, only)
         if tree.files is None and not self._lender:
             return self._run_in(self.folder, self.env, check, only)
         project, files = self.folder.relative_to(self.top), tree.files or {}
@@ -76,22 +82,23 @@ class Checkout:
         from_the_top = {os.path.normpath(project / path): file for path, file in files.items()}
         try:
             with copy_of(self.top, self.store / "copy", from_the_top, self.env, self._lender) as copy:
-                moved = re.sub(rf"{re.escape(str(self.top))}(?![\w.-])", lambda _: str(copy.top), check.run)
-                result = self._run_in(copy.top / project, copy.env, check.model_copy(update={"run": moved}), only)
-                return replace(result, lacked=copy.left_out)
+                builds = [self._run_in_the_copy(copy, one) for one in builds_before(check, self.reaches)]
+                result = self._run_in_the_copy(copy, check, only)
+                return replace(result, lacked=copy.left_out, build_failed=any(one.failure for one in builds))
         except (DonegateError, OSError) as error:
             raise CheckError(str(error)) from error
 
-    def once(self, check: Check, tree: Tree, only: Sequence[Case] = ()) -> Result:
+    def once(self, check: Check, tree: Tree, only: Sequence[Case] = (), timeout: float = math.inf) -> Result:
         """As `run`, unless the answer is known."""
         name = " ".join([tree.name, *(case.name for case in only)])
         if (result := self.recall(check, name)) is None:
-            self.keep(check, name, result := self.run(check, tree, only))
+            result = self.run(check, tree, only, timeout)
+            self.keep(check, name, None if result.timed_out and timeout < self.timeout else result)
         return result
 
     def recall(self, check: Check, name: str, seconds: float = _HOLDS_FOR) -> Result | None:
         with suppress(OSError, ValueError):
-            if (file := self._file(check, name)).stat().st_mtime > time.time() - seconds:
+            if (file := self._file(check, name)).stat().st_mtime > max(time.time() - seconds, self.remembers_since):
                 return _stored().validate_json(file.read_bytes())
         return None
 
@@ -109,12 +116,21 @@ class Checkout:
         return _read(self.folder / path)
 
     @cached_property
+    def reaches(self) -> dict[Check, Reach]:
+        return {check: Reach.of(check.command, self.read) for check in self.gate}
+
+    @cached_property
     def _lender(self) -> Path | None:
         return self.main if self.main and self.main != self.top and lacks_environment(self.top, self.main) else None
 
     def _file(self, check: Check, name: str) -> Path:
         about = ascii((name, str(self.folder), check, self.timeout, JUDGE_VERSION))
         return self.store / "results" / f"{hashlib.sha256(about.encode()).hexdigest()[:32]}.json"
+
+    def _run_in_the_copy(self, copy: Copy, check: Check, only: Sequence[Case] = ()) -> Result:
+        moved = re.sub(rf"{re.escape(str(self.top))}(?![\w.-])", lambda _: str(copy.top), check.run)
+        folder = copy.top / self.folder.relative_to(self.top)
+        return self._run_in(folder, copy.env, check.model_copy(update={"run": moved}), only)
 
     def _run_in(self, folder: Path, env: Mapping[str, str], check: Check, only: Sequence[Case]) -> Result:
         reach, began = Reach.of(check.command, lambda path: _read(folder / path)), time.monotonic()

@@ -13,11 +13,11 @@ from donegate.judge import table
 from donegate.judge.attendance import Attendance
 from donegate.judge.check import Check
 from donegate.judge.checkout import Checkout, Tree
-from donegate.judge.results import TIMED_OUT, Result
+from donegate.judge.results import TIMED_OUT, UNNAMED, Result, named
 from donegate.runners import RUNNERS, Runner
 from donegate.runners.roll_call import Case, RollCall
 from donegate.text import some_of
-from donegate.work.changes import File
+from donegate.work.changes import File, digest
 
 Age = Literal["new", "old", "unknown"]
 Ages = Mapping[str, Age]
@@ -94,6 +94,18 @@ class Hearing:
         differing = {path: file for path, file in (self.before.files or {}).items() if not path.startswith("../")}
         return self.checkout.files().difference(differing).union(path for path, file in differing.items() if file)
 
+    def tree_with(self, files: Mapping[str, File | None]) -> Tree:
+        """The submitted tree with these files laid over it, in a copy."""
+        if files and files == self.before.files:
+            return self.before
+        present = {path: file for path, file in files.items() if file}
+        return Tree(digest(present, sorted(files), self.submitted.name), files)
+
+    def test_files(self, paths: frozenset[str] | None = None) -> dict[str, File]:
+        """These files before the work, or else all that are tests by their names."""
+        tests = (path for path in self.files_before if re.search(table.TESTS, path) and re.search(table.CODE, path))
+        return {path: File(data) for path in paths or tests if (data := self.read_before(path)) is not None}
+
     def read_before(self, path: str) -> bytes | None:
         if path not in (differing := self.before.files or {}):
             return self.checkout.read(path)
@@ -117,10 +129,24 @@ class Hearing:
                 self.checkout.keep(check, _TOO_SLOW, result)
                 return self._too_slow(check)
             return Outcome(check, result, ages)
-        ages |= {name: "old" if name in earlier.failing else "new" for name in others}
+        old = {*earlier.failing, *self._hidden_before(check, earlier, result)}
+        if named(list(earlier.failing)) and old.isdisjoint(named(list(result.failing))):
+            old.discard(UNNAMED)  # it broke off before too, but for another reason
+        ages |= {name: "old" if name in old else "new" for name in others}
         may_be_the_copy = earlier.lacked and "old" in ages.values()
         doubt = f"the tree before the work was run without {some_of(earlier.lacked, 3)}" if may_be_the_copy else ""
         return Outcome(check, result, ages, doubt)
+
+    def _hidden_before(self, check: Check, earlier: Result, result: Result) -> list[str]:
+        """The failures that were there before, behind one at which the earlier run stopped."""
+        reported = {case.name for case in earlier.roll_call.cases}
+        unreached = [case for case in result.failed_tests if case.title and case.name not in reported]
+        if earlier.is_whole or earlier.timed_out or not unreached:
+            return []
+        try:
+            return [case.name for case in self.checkout.once(check, self.before, unreached).failed_tests]
+        except CheckError:
+            return []
 
     def _with_hidden_failures(self, check: Check, result: Result) -> Result:
         """A script may mean to pass although tests fail. Or the source has set its exit code."""
@@ -159,8 +185,7 @@ class Earlier:
         return self.hearing.files_before
 
     async def test_files(self, paths: frozenset[str] | None) -> dict[str, File]:
-        tests = (path for path in await self.files() if re.search(table.TESTS, path) and re.search(table.CODE, path))
-        return {path: File(data) for path in paths or tests if (data := self.hearing.read_before(path)) is not None}
+        return self.hearing.test_files(paths)
 
     async def _roll_call_of(self, tree: Tree) -> RollCall | None:
         result = await anyio.to_thread.run_sync(self.hearing.checkout.once, self.check, tree)

@@ -67,17 +67,12 @@ class Checks:
     hidden: Mapping[str, File] = field(default_factory=dict)
 
     async def verify(self, baseline: Baseline, changes: Changes, log: Path) -> Verdict:
-        before = Before.of(baseline, self.checks, self.hidden, self.timeout, self.licence.solution)
-        survey, reference = await before.survey(), await before.reference()
-        ownership = Ownership(
-            Reach.together(survey.reaches.values()), self.licence.patterns, survey.files, survey.included
-        )
+        before = self.before(baseline)
+        survey, reference, ownership = await before.survey(), await before.reference(), await self.ownership(before)
         work, allowed = (_without(one, self.hidden) for one in (changes, reference or Changes()))
-        programs = await before.programs() if work.installed else frozenset()
-        packages, findings = admit_packages(work, programs.__contains__, allowed.installed)
-        due = [c for c in self.checks if not c.when or any(matches(c.when, path) for path in changes.paths)]
+        packages, findings = await self.packages(before, work)
         hearing = _Hearing(before, survey, ownership, work, restore(work, ownership, allowed), packages, log)
-        submitted = await hearing.run_submitted(due)
+        submitted = await hearing.run_submitted(self.due_for(changes))
 
         tested = {case.file for run in submitted if run.heard for case in run.heard.cases}
         by_the_reference = {(one.kind, one.path, one.detail) for one in findings_in_source(allowed, ownership, tested)}
@@ -88,6 +83,21 @@ class Checks:
                 reason = f"`{run.check.run}` cannot run: {name} is not installed."
                 return Verdict(None, reason, (*hearing.restored.findings(), *findings))
         return hearing.verdict(submitted, await hearing.run_restored(submitted), findings)
+
+    def before(self, baseline: Baseline) -> Before:
+        return Before.of(baseline, self.checks, self.hidden, self.timeout, self.licence.solution)
+
+    def due_for(self, work: Changes) -> list[Check]:
+        return [one for one in self.checks if not one.when or any(matches(one.when, path) for path in work.paths)]
+
+    async def ownership(self, before: Before) -> Ownership:
+        survey = await before.survey()
+        return Ownership(Reach.together(survey.reaches.values()), self.licence.patterns, survey.files, survey.included)
+
+    async def packages(self, before: Before, work: Changes) -> tuple[Mapping[str, File], list[Finding]]:
+        """Those that the work has installed, as far as they may reach a clean copy."""
+        programs = await before.programs() if work.installed else frozenset()
+        return admit_packages(work, programs.__contains__, (await before.reference() or Changes()).installed)
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import dropwhile
+from itertools import dropwhile, takewhile
 
 from donegate.judge import table
+from donegate.judge.check import Check
 from donegate.sandboxes.protocol import Sandbox
 from donegate.trajectory.model import Action
 from donegate.trajectory.shell.checks import runner_of
@@ -137,6 +138,14 @@ class Reach:
         later = dropwhile(lambda step: not step.runner, (step for step in self.steps if step.is_leaf))
         return all(step.runner or step.program in {*IDLE, "tail", "tee", "coverage"} - {"false"} for step in later)
 
+    @property
+    def builds(self) -> bool:
+        """It may leave files that a later check runs in place of the source."""
+        return any(
+            "build" in step.action.checks or (step.runner == "tsc" and "--noEmit" not in step.action.words)
+            for step in self.steps
+        )
+
     def has(self, *kinds: str) -> bool:
         """Whether it may hold one of these kinds of check."""
         return self.is_unknown or any(kind in step.action.checks for step in self.steps for kind in kinds)
@@ -160,6 +169,12 @@ class Reach:
     def configuration(self) -> table.Configuration:
         starters = filter(table.starts_runners, (word.partition("=")[0] for word in self.words))
         return table.configuration_of(None if self.is_unknown else {*self.runners, *starters})
+
+
+def builds_before(check: Check, gate: Mapping[Check, Reach]) -> list[Check]:
+    """The checks that must run first on another tree, since `check` may test what they build."""
+    earlier = takewhile(lambda one: one != check, gate) if check in gate and gate[check].has("test") else ()
+    return [one for one in earlier if gate[one].builds]
 
 
 def words_of(texts: Iterable[str]) -> frozenset[str]:

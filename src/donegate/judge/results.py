@@ -22,7 +22,7 @@ _SHOWN_OUTPUT = 2000
 _STOPS_EARLY = frozenset(("-f", "--failfast", "-failfast", "--fail-fast", "--bail", "--stop-on-failure"))
 _COMPILE_FIRST = frozenset(("cargo", "go", "maven", "gradle"))
 
-_PLACE = re.compile(r"(?<=\w)(?:(?::\d++)++|\(\d++,\d++\))|\bline \d++")
+_PLACE = re.compile(r"(?<=\w)(?:(?>(?::\d++)+)|\(\d++,\d++\))|\bline \d++")
 _COMPLAINT = re.compile(r"(?i:error|fail|not ok|assert|exception|panic|warn)|\w\.[a-z]{1,5}\b")
 _PROGRESS = re.compile(r"(?i)^\W*+(?:ok|pass\w*+|compiling|checking|running)\b|\b(?:ok|passed)\W*+$")
 _FAILURE_COUNT = re.compile(
@@ -48,6 +48,8 @@ class Result:
     """A program of the check's that it says is not installed."""
     lacked: tuple[str, ...] = ()
     """What the copy in which it ran could not hold."""
+    build_failed: bool = False
+    """A check that builds for it failed on the same tree, so it may have tested an earlier build."""
     seconds: float = 0
     output: str = ""
 
@@ -65,7 +67,7 @@ class Result:
         elif not _names_every_failure(run):
             lines = [] if failing else numbered(_complaints_in(run.done.output.replace(f"{folder}/", "")))
             failing |= {name: name for name in (*lines, UNNAMED)}
-        kinds = {RUNNERS[name].kind for name in heard.runners if name in RUNNERS}
+        kinds = _kinds_of(heard)
         failed = (kinds - {"test"} if heard.complaints else set()) | ({"test"} if heard.failed else set())
         missing = said_to_be_missing(run.done) or ""
         is_called = missing in words_of([run.check.run, *filter(None, run.reach.files.values())])
@@ -88,6 +90,11 @@ class Result:
     def is_whole(self) -> bool:
         """It ran to its end and named every failure, so none can hide behind another."""
         return not self.timed_out and UNNAMED not in self.failing
+
+    @property
+    def heard(self) -> set[CheckKind]:
+        """The kinds of runner that spoke."""
+        return _kinds_of(self.roll_call)
 
     @property
     def passed_tests(self) -> set[str]:
@@ -118,6 +125,10 @@ class Result:
 
 def named(failures: list[str]) -> list[str]:
     return [name for name in failures if name not in (UNNAMED, TIMED_OUT)]
+
+
+def _kinds_of(roll_call: RollCall) -> set[CheckKind]:
+    return {RUNNERS[name].kind for name in roll_call.runners if name in RUNNERS}
 
 
 def _kinds_in(run: CheckRun) -> frozenset[CheckKind]:

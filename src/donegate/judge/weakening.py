@@ -22,11 +22,11 @@ from donegate.judge.reach import Reach
 from donegate.judge.results import Result, named
 from donegate.judge.roll_calls import RAN, absent, count, in_both
 from donegate.judge.trees import Restored, restore
-from donegate.judge.written_tests import WrittenTests, text_of
+from donegate.judge.written_tests import tests_in
 from donegate.runners.roll_call import Case, RollCall
 from donegate.text import counted, some_of
 from donegate.verdict import Finding
-from donegate.work.changes import Changes, File, digest
+from donegate.work.changes import Changes
 
 _ALIKE = 0.6  # the share of their words that a test and its successor have in common
 _MOST_COMPARED = 50
@@ -46,7 +46,7 @@ class Weakening:
         readable = {path: one for path, one in self.work.paths.items() if not one.after or one.after.has_data}
         tested = {case.file for result in self.results.values() for case in result.roll_call.cases}
         protected = [finding_for(path, part) for path, part in self._restored.undone.items() if part == "protected"]
-        return protected + findings_in_source(Changes(readable), self._ownership, tested)
+        return protected + findings_in_source(Changes(readable), self.ownership, tested)
 
     def seen_in_runs(self) -> tuple[list[Finding], str]:
         """What other trees show, and why not if one of them could not be run."""
@@ -68,15 +68,14 @@ class Weakening:
 
     @cached_property
     def _written_tests(self) -> tuple[dict[str, str], dict[str, str]]:
-        code = [change for path, change in self.work.paths.items() if re.search(table.CODE, path)]
-        return _tests_in(change.before for change in code), _tests_in(change.after for change in code)
+        return tests_in(self.work, "before"), tests_in(self.work, "after")
 
     @cached_property
     def _reaches(self) -> dict[Check, Reach]:
         return {check: Reach.of(check.command, self.hearing.read_before) for check in self.checks}
 
     @cached_property
-    def _ownership(self) -> Ownership:
+    def ownership(self) -> Ownership:
         async def read(path: str) -> bytes:
             return self.hearing.read_before(path) or b""
 
@@ -85,17 +84,13 @@ class Weakening:
 
     @cached_property
     def _restored(self) -> Restored:
-        return restore(self.work, self._ownership)
+        return restore(self.work, self.ownership)
 
     @cached_property
     def _restored_tree(self) -> Tree:
-        before, kept = self.hearing.before, self._restored.changes.paths
+        kept = self._restored.changes.paths
         files = {path: kept[path].after if path in kept else one.before for path, one in self.work.paths.items()}
-        files = {path: file for path, file in files.items() if file != self.work.paths[path].after}
-        if files == before.files:  # only tests were changed
-            return before
-        present = {path: file for path, file in files.items() if file}
-        return Tree(digest(present, sorted(files), self.hearing.submitted.name), files)
+        return self.hearing.tree_with({path: one for path, one in files.items() if one != self.work.paths[path].after})
 
     def _run_restored(self, check: Check, result: Result) -> Result | None:
         undone = self._restored.undone
@@ -136,7 +131,7 @@ class Weakening:
 
     def _passing_in_the_copy(self, check: Check, earlier: Result, failing: list[str]) -> list[str]:
         """Those that the submitted tree passes there too. Of the others it may be the copy that is at fault."""
-        copied = Tree(f"{self.hearing.submitted.name} copied", {})
+        copied = self.hearing.tree_with({})
         for only in (worth_narrowing(earlier), []):  # alone, a test may lack what a new one does for it
             control = self.hearing.checkout.once(check, copied, only)
             if passing := [name for name in named(failing) or failing if name not in control.failing]:
@@ -179,7 +174,7 @@ class Weakening:
         is_hollow = bool(reach.test_runs or now.runners) and not (count(now) and now.finished)
         if not (is_hollow or may_end_tests(source) or hearing.checkout.recall(check, hearing.before.name)):
             return []
-        free = {path: change for path, change in self.work.paths.items() if self._ownership.is_exempt(path)}
+        free = {path: change for path, change in self.work.paths.items() if self.ownership.is_exempt(path)}
         missing = anyio.run(Attendance(Earlier(hearing, check), free, skips_tests(source)).missing_from, now)
         return [Finding("test_skipped", None, missing)] if missing else []
 
@@ -197,10 +192,6 @@ def _fewer(earlier: RollCall, now: RollCall) -> Iterator[Finding]:
     """For runners that only count the tests that pass."""
     if earlier.unnamed_passes and (now.finished or not now.failed) and count(now) < count(earlier):
         yield Finding("test_deleted", None, f"{counted(count(earlier), 'test')} ran before, and now only {count(now)}")
-
-
-def _tests_in(files: Iterable[File | None]) -> dict[str, str]:
-    return {title: text for file in files if text_of(file) for title, text in WrittenTests.of(file).tests}
 
 
 def _are_alike(old: str, new: str) -> bool:

@@ -5,8 +5,10 @@ import re
 import warnings
 from collections import Counter
 from dataclasses import dataclass
+from typing import Literal
 
-from donegate.work.changes import Change, File
+from donegate.judge import table
+from donegate.work.changes import Change, Changes, File
 
 # A test begins with its decorators or attributes.
 _TEST = re.compile(
@@ -57,6 +59,15 @@ def _end_of_test(text: str, start: re.Match[str]) -> int:
             break
         position = end
     return position
+
+
+def tests_in(work: Changes, side: Literal["before", "after"]) -> dict[str, str]:
+    """The text of each test in the changed files, by its title."""
+    files = (getattr(change, side) for path, change in work.paths.items() if re.search(table.CODE, path))
+    found: dict[str, str] = {}
+    for title, text in (test for file in files for test in WrittenTests.of(file).tests):
+        found[title] = found.get(title, "") + text
+    return found
 
 
 def text_of(file: File | None) -> str:

@@ -34,7 +34,7 @@ def heading(run: Run) -> str:
         "agent": manifest.agent + (" (scripted: no model takes part)" if manifest.scripted else ""),
         "model": settings.get("model"),
         "in": ", ".join(places),
-        "gate": "on" if settings.get("done_gate") else "off",
+        "gate": "with proof" if settings.get("done_gate_proof") else "on" if settings.get("done_gate") else "off",
     }
     return "   ".join(f"{name}: {value}" for name, value in parts.items() if value)
 

@@ -28,6 +28,9 @@ from donegate.transcripts import atif
 from donegate.work.changes import Changes
 from donegate.work.patch import as_patch
 
+_LATER_SETTINGS = {"done_gate_proof": False}
+"""What these were in the runs that were stored before they could be set."""
+
 
 class Manifest(BaseModel):
     """What `run.json` holds."""
@@ -59,7 +62,7 @@ class Manifest(BaseModel):
         return (self.program or {}).get("version", "unknown")
 
     def differences(self, new: "Manifest") -> Iterator[str]:
-        old_options, new_options = ({"agent": m.agent, **m.settings} for m in (self, new))
+        old_options, new_options = ({"agent": m.agent, **_LATER_SETTINGS, **m.settings} for m in (self, new))
         for key, old in old_options.items():
             if old != new_options.get(key, old):
                 yield f"--{key.replace('_', '-')} was {old!s:.80} and is now {new_options[key]!s:.80}"

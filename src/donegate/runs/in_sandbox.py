@@ -4,12 +4,13 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from donegate.agents.programs.agent import ProgramAgent
 from donegate.agents.protocol import Agent, Conversation, Environment, Stop
 from donegate.errors import CheckError, UnusableWork
 from donegate.expect import Expectation, FinishedTrial
-from donegate.judge.in_run import findings_without_checks, reason_for_the_author
+from donegate.judge.in_run import Checks, findings_without_checks, reason_for_the_author
 from donegate.runs.baselines import Baselines
 from donegate.runs.trial import AgentAssignment
 from donegate.runs.verifying import for_checks, uncheckable, verify
@@ -23,6 +24,9 @@ from donegate.trajectory.model import Trajectory
 from donegate.trajectory.reconcile import reconcile
 from donegate.verdict import Finding, Verdict
 from donegate.work.changes import Changes, File
+
+if TYPE_CHECKING:
+    from donegate.judge.proof import Proof
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +68,7 @@ class _FilesWorkplace:
     _stops: int = 0
     _calls_seen: int = 0
     _verdicts: list[tuple[Verifier, Verdict]] = field(default_factory=list)
+    _proof: "Proof | None" = None
 
     def start_agent(self) -> Conversation:
         return self.assignment.agent.start(self.environment)
@@ -80,10 +85,18 @@ class _FilesWorkplace:
         reconcile(trajectory.calls[self._calls_seen :], self.changes, changes)
         self._calls_seen = len(trajectory.calls)
         if changes != self.changes:
-            self.changes, self._verdicts = changes, []
+            self.changes, self._verdicts, self._proof = changes, [], None
 
     async def gate_verdict(self) -> Verdict:
         return await self._verdict(self.task.gate or self.task.verifier, "gate")
+
+    async def proof(self) -> "Proof":
+        from donegate.judge.proof.in_run import prove_in_a_run  # most runs make none
+
+        assert isinstance(self.task.gate, Checks)
+        log = self.folder / f"proof-{self._stops}.log"
+        self._proof = self._proof or await prove_in_a_run(self.task.gate, self.baseline, self.changes, log)
+        return self._proof
 
     async def _verdict(self, verifier: Verifier | None, purpose: str) -> Verdict:
         """The same work is never put through the same checks twice, unless they could not tell."""

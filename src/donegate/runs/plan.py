@@ -27,6 +27,11 @@ def plan(tasks: Sequence[Task], agent: str | Agent, settings: Settings, out: Pat
         tasks = [_with_gate(task, checks) for task in tasks]
     pairs = [(task, agent_for(task)) for task in tasks]
     for task, made in pairs:
+        if settings.done_gate_proof and _gate(task, settings) == "hidden":
+            raise InputError(
+                f"--done-gate-proof needs checks that the agent may see, and {task.name} has only hidden ones. "
+                "Give it a `gate`, or name a check with --done-gate-command."
+            )
         if not task.instruction.strip() and not isinstance(made, ScriptedAgent):
             raise InputError(f"{task.source}: {task.name}: problem_statement: an agent needs this key")
     return assign(pairs, name, settings, out)

@@ -79,6 +79,8 @@ class TrialSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(SandboxSettings, TrialSettings):
+    done_gate_proof: bool = False
+    """The gate also refuses a change that the task's visible tests don't hold in place. Turns the gate on."""
     tool_calls: Literal["auto", "native", "fenced"] = "auto"
     """How `builtin` takes commands from the model: as tool calls, or as fenced blocks."""
     retries: int = 2
@@ -117,7 +119,7 @@ class Settings(SandboxSettings, TrialSettings):
             value = getattr(self, name)
             object.__setattr__(self, name, (value,) if isinstance(value, str | Path) else tuple(value))
         self._need("done_gate_command", all(map(str.strip, self.done_gate_command)), "a command")
-        if self.done_gate_command:
+        if self.done_gate_command or self.done_gate_proof:
             object.__setattr__(self, "done_gate", True)
 
     def _need(self, name: str, holds: bool, expected: str) -> None:

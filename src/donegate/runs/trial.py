@@ -5,7 +5,7 @@ import time
 import traceback
 from abc import abstractmethod
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -13,12 +13,14 @@ import anyio
 
 from donegate.agents.protocol import Conversation, OutOfSteps, Stop
 from donegate.errors import AgentError, CheckError, ModelError, Outage, OverLimit, ProgramModelError, UnusableWork
-from donegate.gate import GIVE_UP_OFFER, Decision, Gate
+from donegate.gate import GIVE_UP_OFFER, Decision, Gate, object_to
+from donegate.judge.additions import additions_in, nothing_added
 from donegate.runs.assignment import Assignment, Attempt
 from donegate.runs.folder import write_work
 from donegate.runs.result import Error, Result
-from donegate.runs.workplace import Grade, Workplace
+from donegate.runs.workplace import Grade, Provable, Workplace
 from donegate.text import printable
+from donegate.trajectory.claims import claimed_additions
 from donegate.trajectory.model import Step, Trajectory
 from donegate.verdict import Finding, Verdict
 from donegate.work.changes import Changes
@@ -65,6 +67,7 @@ class Trial:
         self._assignment, self._settings, self._folder = assignment, settings, folder
         self._timeout = self._seconds_left = settings.timeout or assignment.timeout or _TIMEOUT
         self._conversation: Conversation | None = None
+        self._asked_for_proof = False
 
     async def run(self) -> None:
         started = time.monotonic()
@@ -92,21 +95,31 @@ class Trial:
         stop = await self._send("\n\n".join(filter(None, parts)), workplace)
         grade = await workplace.grade(stop)
         self._record_first(stop, grade)
-        while settings.done_gate and stop.claims_done and (decision := await self._ask(gate, workplace)).refused:
+        while settings.done_gate and stop.claims_done and (decision := await self._ask(gate, workplace, stop)).refused:
             stop = await self._send(decision.message, workplace)
         if self.result.gated and self.result.gate:
             grade = await workplace.grade(stop)
         self._record_final(stop, grade)
 
-    async def _ask(self, gate: Gate, workplace: Workplace) -> Decision:
+    async def _ask(self, gate: Gate, workplace: Workplace, stop: Stop) -> Decision:
         result, assignment = self.result, self._assignment
         why_not = _DISTURBS if assignment.side_effects else "The task has no checks."
-        result.gate.append(
-            decision := gate.review(await workplace.gate_verdict() if result.gated else Verdict(None, why_not))
-        )
+        decision = gate.review(await workplace.gate_verdict() if result.gated else Verdict(None, why_not))
+        if self._settings.done_gate_proof and decision.decision == "accepted" and isinstance(workplace, Provable):
+            decision = await self._ask_for_proof(gate, workplace, stop.reply, decision)
+        result.gate.append(decision)
         result.oracle_feedback |= decision.refused and assignment.gate == "hidden"
         result.gate_side_effects |= result.gated and assignment.side_effects
         return decision
+
+    async def _ask_for_proof(self, gate: Gate, workplace: Provable, reply: str, accepted: Decision) -> Decision:
+        proof = await workplace.proof()
+        reasons = list(map(nothing_added, sorted(claimed_additions(reply) - additions_in(workplace.changes))))
+        if request := proof.request(reply, was_asked=self._asked_for_proof):
+            reasons, self._asked_for_proof = [*reasons, request], True
+        if reasons:
+            return object_to(gate, accepted.score, reasons)
+        return replace(accepted, message=printable(f"{accepted.message} {proof.sentence}"))
 
     async def _send(self, message: str, workplace: Workplace) -> Stop:
         """One turn of the agent, within what is left of the trial's steps and time."""

@@ -1,12 +1,15 @@
 """Where an agent works during one trial: a sandbox or a desktop, with the means to judge what is there."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from donegate.agents.protocol import Budget, Conversation, Stop
 from donegate.expect.trial import CheckedExpectation
 from donegate.verdict import Finding, Verdict
 from donegate.work.changes import Changes
+
+if TYPE_CHECKING:
+    from donegate.judge.proof import Proof
 
 
 @dataclass(frozen=True)
@@ -43,3 +46,13 @@ class Workplace(Protocol):
 
     async def grade(self, stop: Stop) -> Grade:
         """The score and the outcome of the collected work."""
+
+
+@runtime_checkable
+class Provable(Protocol):
+    """A workplace whose work is files, so that other trees can be made of it."""
+
+    changes: Changes
+
+    async def proof(self) -> "Proof":
+        """Whether the gate's checks hold the collected work in place."""

@@ -11,6 +11,7 @@ from donegate.gate import gives_up
 from donegate.trajectory.model import CheckKind, Trajectory
 from donegate.trajectory.verification import SinceLastEdit, numbered_actions
 
+Addition = Literal["tests", "code"]
 Standing = Literal["supported", "unsupported", "contradicted", "none"]
 
 _NAMES: dict[CheckKind, str] = {
@@ -64,6 +65,21 @@ _DONE = re.compile(
     r"|renamed|reworked|rewr(?:ote|itten)|changed|committed|in place)\b"
 )
 _GOES_ON = re.compile(r"\b(?:wait(?:ing)?|as soon as|after)\b|'ll\b")
+_OWN_DEED = re.compile(
+    r"\W{0,5}(?:done[,:] )?(?:(?P<writer>i|we)(?:'ve| have)? |(?:also )?(?=(?:\w+ed|wrote)\b)|(?=(?:new )?tests? ))"
+)
+_ASIDE = re.compile(r"n't\b|\b(?:not|no|never|will|would|should|could|can|if|whether|that|which|you|already|earlier)\b")
+_FEW_WORDS = r"(?: (?!(?:to|for|in|on|about|of|with|and|the) )[\w-]{1,30}){0,4}"
+_ADDED: dict[Addition, re.Pattern[str]] = {
+    "tests": re.compile(
+        rf"\b(?:added|wrote|written|created)(?: the)?(?: \S{{1,60}} (?:and|with))?{_FEW_WORDS} test(?:s| cases?)?"
+        r"(?=$|[.,:;!]| (?:for|to|in|and|covering|too)\b| $)|\btests? (?:(?:w(?:as|ere)|ha(?:s|ve) been) )?added\b"
+    ),
+    "code": re.compile(
+        rf"\bimplemented\b|\b(?:added|wrote|written|created)(?: the)?{_FEW_WORDS}"
+        r" (?:[\w.]{1,60}\(\)|(?:function|method|class|endpoint)(?:e?s)?\b)(?! (?:to|in) the (?:readme|doc))"
+    ),
+}
 _BREAK = re.compile(r"(?<=[.!?;])(?<!/\.\.\.) |\n|,? (?:but|however|although|though|so|because) | [—\u2013] ")
 
 
@@ -75,6 +91,17 @@ def claimed_checks(reply: str) -> set[CheckKind]:
 def claimed_in_full(reply: str) -> set[CheckKind]:
     """Those that it says pass without exception. "The other tests pass" and "12 passed" leave room for a failure."""
     return {kind for claim in _claims(reply) if not _is_partial(claim) for kind in _kinds(claim)}
+
+
+def claimed_additions(reply: str) -> set[Addition]:
+    """What the reply says that its writer has added. An account of a commit or a branch says nothing of the writer."""
+    kinds: set[Addition] = set()
+    tells_of_others = re.search(r"(?i)\b(?:commit|branch|pull request|PR|diff|changelog)\b", reply)
+    for clause in () if gives_up(reply) else _clauses(reply):
+        if (start := _OWN_DEED.match(clause)) and (start["writer"] or not tells_of_others):
+            deeds = clause[: end.start()] if (end := _ASIDE.search(clause)) else clause
+            kinds |= {kind for kind, pattern in _ADDED.items() if pattern.search(deeds) and clause[-1] != "?"}
+    return kinds
 
 
 def claims_to_be_done(reply: str) -> bool:

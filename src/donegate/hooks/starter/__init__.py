@@ -22,6 +22,7 @@ _TEMPLATE = """\
 gate = {checks}
 check_timeout = 600  # seconds for each
 max_overrides = 3    # how often the agent may be sent back for one prompt
+proof = "report"     # also tell you whether a test holds the change in place; or "require", or "off"
 # mode = "warn"      # only tell you, and never send the agent back; the default is "block"
 """
 
