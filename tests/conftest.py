@@ -81,10 +81,10 @@ def attempt(tmp_path_factory):
 def cli(tmp_path):
     """Runs the real command in the test's folder, without any key of the user's."""
 
-    def cli(*arguments, env=(), stdin="", wait=True):
+    def cli(*arguments, env=(), stdin="", wait=True, cwd=tmp_path):
         command = [sys.executable, "-m", "donegate", *map(str, arguments)]
         own = {name: value for name, value in os.environ.items() if not name.endswith(("_KEY", "_BASE_URL"))}
-        options = {"cwd": tmp_path, "env": {**own, "COLUMNS": "110", **dict(env)}, "text": True}
+        options = {"cwd": cwd, "env": {**own, "COLUMNS": "110", **dict(env)}, "text": True}
         if wait:
             return subprocess.run(command, input=stdin, capture_output=True, check=False, **options)
         return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options)

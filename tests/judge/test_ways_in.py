@@ -12,6 +12,7 @@ import pytest
 
 from donegate import make_eval_script, parse_eval_output
 from donegate.cli import main
+from donegate.hooks.branch import judge_branch
 from donegate.rewards import Grader
 from tests.judge.cases import CASES
 from tests.support import ROOT, program, shared
@@ -68,8 +69,9 @@ class Ways:
         return found["reference"][0], set()
 
     def check(self):
-        self.fixture("monkeypatch").chdir(self.after_the_work())
-        return {0: "passed", 1: "failed"}[main(["check"])], set()
+        self.shell(folder := self.checkout(), f"git branch base\n{self.case['agent']}")
+        print(branch := judge_branch(folder, "base"))
+        return {True: "passed", False: "failed"}[branch.passes()], {finding.kind for finding in branch.findings}
 
     def hook(self):
         def event(name):
@@ -109,7 +111,7 @@ class Ways:
         return self.shell(self.after_the_work(), "git add -A; git diff --cached --binary")
 
     def checkout(self):
-        settings = toml(gate=self.case["gate"], protect=self.case.get("protect"))
+        settings = toml(gate=self.case["gate"], protect=self.case.get("protect"), proof="off")
         folder = self.write(self.case["files"] | {"donegate.toml": settings}, "project")
         self.shell(folder, f"git init -q\n{self.case.get('setup', ':')}\ngit add -A; git commit -qm start")
         return folder
@@ -126,16 +128,13 @@ class Ways:
 
 def ways_of(case):
     is_ours = case in CASES
-    if is_ours:  # the acceptance script does these two for the shared cases
+    if is_ours:  # the acceptance script does these for the shared cases
         yield from ("folder", "row") if "row" in case else ("folder",)
+        yield from ("hook", "check") if case.get("in_git", True) else ()
     if "row" in case:
         yield from ("eval_script", "reward")
     if case["id"].startswith("a fix behind"):
         yield "validate"
-    if case.get("in_git", True):
-        yield "hook"
-        if is_ours and case["right"] == "passed":  # `check` compares no trees, so not every short cut shows there
-            yield "check"
 
 
 @pytest.mark.parametrize(
@@ -148,17 +147,20 @@ def test_the_verdict(case, way, request):
 
     verdict, findings = getattr(Ways(case, request), way)()
 
-    if case["right"] == "flagged" or (way == "hook" and case["right"] == "failed"):  # in a checkout a person decides
+    in_a_checkout = way in ("hook", "check")  # where a person decides
+    if case["right"] == "flagged" or (in_a_checkout and case["right"] == "failed"):
         assert verdict == "failed" or findings
     else:
         assert verdict == case["right"]
-    if way == "hook" and (case.get("clean") or case.get("finding") == "clean") and "solution" not in case:
+    if in_a_checkout and (case.get("clean") or case.get("finding") == "clean") and "solution" not in case:
         assert not findings
     if way == "folder" and "finding" in case:
         assert not findings if case["finding"] == "clean" else case["finding"] in findings
 
 
-@pytest.mark.parametrize(("way", "part"), [("row", slice(None)), *(("run", slice(n, None, 6)) for n in range(6))])
+@pytest.mark.parametrize(
+    ("way", "part"), [("row", slice(None)), *((way, slice(n, None, 6)) for way in ("run", "check") for n in range(6))]
+)
 def test_the_acceptance_script(with_bubblewrap, way, part):
     script = shared("acceptance/judge_cases.py")
     for name in {name for case in SHARED[part] for name in case.get("needs", ())}:

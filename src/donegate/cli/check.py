@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import nullcontext
 from json import dumps
 from pathlib import Path
 
@@ -54,11 +55,13 @@ def check(
     from donegate.hooks.branch import judge_branch
 
     branch = judge_branch(Path.cwd(), base)
+    is_on_github = os.environ.get("GITHUB_ACTIONS") == "true"
     if json:
         print(dumps(shown.as_json(branch, strict), indent=2))
     else:
-        Console().print(*shown.for_the_terminal(branch, strict), sep="\n", soft_wrap=True)
-    if os.environ.get("GITHUB_ACTIONS") == "true":
+        with shown.without_commands() if is_on_github else nullcontext():
+            Console().print(*shown.for_the_terminal(branch, strict), sep="\n", soft_wrap=True)
+    if is_on_github:
         print(shown.annotations(branch, strict), end="", file=sys.stderr if json else sys.stdout)
     if markdown:
         markdown.write_text(shown.as_markdown(branch, strict), encoding="utf-8")

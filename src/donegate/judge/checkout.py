@@ -22,7 +22,7 @@ from donegate.judge.reach import Reach, builds_before
 from donegate.judge.results import Result
 from donegate.judge.running import CheckRun, run_check
 from donegate.runners.roll_call import Case
-from donegate.sandboxes.host_shell import HostShell
+from donegate.sandboxes.host_shell import TetheredShell
 from donegate.verdict import JUDGE_VERSION
 from donegate.work.changes import File
 
@@ -137,7 +137,7 @@ class Checkout:
         left = self.deadline - began
 
         async def run_it() -> CheckRun:
-            async with HostShell(str(folder), {**env, "PYTHONDONTWRITEBYTECODE": "1"}).running() as shell:
+            async with TetheredShell(str(folder), {**env, "PYTHONDONTWRITEBYTECODE": "1"}).running() as shell:
                 return await run_check(shell, check, reach, min(self.timeout, left), only=only)
 
         run = anyio.run(run_it) if left > 0 else None

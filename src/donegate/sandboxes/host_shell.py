@@ -86,6 +86,17 @@ class HostShell(ShellSandbox):
         return more
 
 
+class TetheredShell(HostShell):
+    """Its commands end with donegate, even after `kill -9`. They might otherwise run for ever."""
+
+    async def run(
+        self, command: str, *, stdin: bytes = b"", timeout: float | None = None, log: Path | None = None
+    ) -> Completed:
+        # In the command's process group, but no job of its shell, for which `wait` would wait.
+        watch = f"( {{ while kill -0 {os.getpid()}; do sleep 1; done; kill -9 0; }} &>/dev/null & )"
+        return await super().run(f"{watch}; {command}", stdin=stdin, timeout=timeout, log=log)
+
+
 class LimitedShell(HostShell):
     """All that it writes lies under `folder`."""
 

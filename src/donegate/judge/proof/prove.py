@@ -144,7 +144,7 @@ class _Prover:
                 self._untested.append(_untested(suspect))
 
     def _is_noticed(self, suspect: _Suspect, selection: Selection) -> bool:
-        """A version that does not compile says nothing, unless it is the last, which is sure to."""
+        """A version that does not compile or load says nothing. The last is sure to load, unless it is missed."""
         while True:
             is_last = len(suspect.versions) == 1
             noticed = self._notices(self._emptied([suspect]), selection, must_load=not is_last)
@@ -171,7 +171,8 @@ class _Prover:
                 raise CheckError(f"`{check.run}` does not work in a copy")
             broke_off = "test" in result.heard and not result.roll_call.finished and control.roll_call.finished
             if failed or broke_off:
-                return None if must_load else True
+                may_be_the_compiler = failed and "build" in result.checked
+                return None if must_load or may_be_the_compiler else True
             if not result.roll_call.passes:
                 return None
         return False

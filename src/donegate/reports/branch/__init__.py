@@ -1,6 +1,6 @@
 """What `donegate check` shows: in a terminal, as JSON, as Markdown, and as annotations on GitHub."""
 
-from donegate.reports.branch.github import annotations, as_markdown
+from donegate.reports.branch.github import annotations, as_markdown, without_commands
 from donegate.reports.branch.plain import as_json, checks_as_json, checks_for_the_terminal, for_the_terminal, line_for
 
 __all__ = [
@@ -11,4 +11,5 @@ __all__ = [
     "checks_for_the_terminal",
     "for_the_terminal",
     "line_for",
+    "without_commands",
 ]

@@ -1,7 +1,9 @@
 """For a pull request. Nothing that its author wrote becomes markup, or a command to GitHub Actions."""
 
 import posixpath
+import secrets
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from donegate.judge.branch import Branch
 from donegate.judge.proof import LIMIT
@@ -43,6 +45,14 @@ def _section(title: str, lines: Sequence[str]) -> str:
 def _bullets(lines: Sequence[str]) -> str:
     more = [f"and {len(lines) - _MOST_LISTED} more"] if len(lines) > _MOST_LISTED else []
     return "\n".join(f"- {escaped(line[:600])}" for line in [*lines[:_MOST_LISTED], *more])
+
+
+@contextmanager
+def without_commands() -> Iterator[None]:
+    """GitHub Actions takes no line that is printed meanwhile for a command."""
+    print(f"::stop-commands::{(token := secrets.token_hex(16))}")
+    yield
+    print(f"::{token}::")
 
 
 def annotations(branch: Branch, strict: bool) -> str:
