@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from donegate.runners.roll_call import Case, Status
+from donegate.trajectory.interpret import hidden_failure
 from tests.support import program, require
 from tests.support.runners import bash, record
 
@@ -177,6 +178,21 @@ def test_maven_is_read_from_the_reports_of_this_run(tmp_path):
 
     broken = record(tmp_path, command, BROKEN, env=env).call
     assert (broken.cases, broken.finished) == (NOT_COMPILED, False)
+
+
+def test_maven_that_is_told_to_exit_with_0_still_fails(tmp_path):
+    program("mvn")
+    test = "public class %sTest { @org.junit.Test public void runs() { %s } }"
+    files = {
+        f"src/test/java/{name}Test.java": test % (name, body) for name, body in (("A", ""), ("Z", "System.exit(0);"))
+    }
+    shutil.copytree(DEBIAN, tmp_path / "repository", copy_function=os.symlink)
+    command = "mvn -o -B -Dmaven.repo.local=repository -Dsurefire.runOrder=alphabetical test"
+    crashed = record(tmp_path, f"{command} -Dmaven.test.failure.ignore", files | {"pom.xml": maven_project()})
+    assert (crashed.exit_code, crashed.statuses, crashed.call.finished) == (0, {"ATest.runs": "PASSED"}, False)
+
+    unbuilt = bash(tmp_path, command := f"{command} no:such --fail-never")
+    assert (unbuilt.returncode, hidden_failure(command, unbuilt.stdout)) == (0, "its build failed")
 
 
 def test_gradle_is_read_from_the_reports_that_it_stands_by(tmp_path):

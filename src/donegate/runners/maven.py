@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from donegate.runners.base import Plan, Runner, Status, worst_of
 from donegate.runners.closings import WORD_FIRST, Closing, at_line_start, end_of_build, tally
 from donegate.runners.junit import case_of
-from donegate.runners.roll_call import Case
+from donegate.runners.roll_call import Case, RollCall
 
 _MAVEN = re.compile(r"[ /]mvn[dw]?(?!\S)")
 _SELECTED = re.compile(r"-Dtest=([^\s']++)")
@@ -37,6 +38,12 @@ class Maven(Runner):
 
     def stops_in_silence(self, command: str, log: str) -> bool:
         return "skipAfterFailureCount" in command
+
+    def read_log(self, log: str) -> RollCall:
+        call = super().read_log(log)
+        # When it is told to ignore failures, this is all that it says of a JVM that has crashed.
+        has_crashed = not call.failed and at_line_start(r"\[ERROR\] There are test failures").search(log)
+        return replace(call, finished=False) if has_crashed else call
 
     def cases(self, log: str) -> Iterator[Case]:
         for printed, owner, method in _failures(log):

@@ -97,6 +97,7 @@ class _Report:
         text = plain(output)
         closings = read_closings(text)
         self._tests = [closing.summary for closing in closings if closing.kind == "test"]
+        self._last_builds = {closing.runner: closing.summary for closing in closings if closing.kind == "build"}
         self._no_test_ran = together(self._tests).tests_run == 0
         self._blank = not text.strip()
         self._cut = is_broken_off(text)
@@ -123,6 +124,9 @@ class _Report:
 
     def after_success(self, run: Invocation) -> Result:
         """Code under test can set the exit code, so a test runner must also say that it passed."""
+        runner = _runner(run)
+        if runner and runner.takes_goals and self._last_builds.get(runner, Summary()).passed is False:
+            return Result(run, False, "its build failed")  # as under `mvn --fail-never`
         if "test" not in run.action.checks:
             return Result(run, True)
         # Only the last summary counts against it: tests of a runner print those of their own runs.
@@ -132,7 +136,6 @@ class _Report:
             return Result(run, True)
         if (self._no_test_ran and not _has_no_need_of_tests(run)) or self.is_missing(run):
             return Result(run, False, NO_TEST)
-        runner = _runner(run)
         silent = self._blank and runner is not None and not runner.takes_goals and not _is_quiet(run)
         return Result(run, None if silent else True)
 
