@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from donegate.trajectory.claims import claimed_checks, claimed_in_full, claims_to_be_done, standing
+from donegate.trajectory.claims import claimed_additions, claimed_checks, claimed_in_full, claims_to_be_done, standing
 from donegate.trajectory.model import Action, Call, Step, Trajectory
 
 
@@ -148,3 +148,23 @@ def test_a_claim_may_leave_room_for_a_failure(reply, is_full):
 )
 def test_a_claim_to_be_done(reply, is_done):
     assert claims_to_be_done(reply) == is_done
+
+
+@pytest.mark.parametrize(
+    ("reply", "kinds"),
+    [
+        ("I added tests for the parser.", {"tests"}),
+        ("- Added a regression test.", {"tests"}),
+        ("I've implemented refunds and added two unit tests.", {"code", "tests"}),
+        ("Added `refund()` to shop.py.", {"code"}),
+        ("I have not added tests.", set()),
+        ("I could add tests if you like.", set()),
+        ("Should I have added tests?", set()),
+        ("I ran the tests that you added.", set()),
+        ("I added a note about tests to the README.", set()),
+        ("The last commit has two parts:\n- Added tests for the parser.", set()),
+        ("I added a test helper.", set()),
+    ],
+)
+def test_a_claim_to_have_added_something(reply, kinds):
+    assert claimed_additions(reply) == kinds

@@ -63,10 +63,10 @@ class ProvedChange:
 
     @cached_property
     def _beside_tests(self) -> dict[str, Change]:
-        parts = self.ownership.parts(self.work)
+        parts, settings = self.ownership.parts(self.work), table.configuration_of().pattern
 
         def is_source(path: str, change: Change) -> bool:
-            if change.is_folder_only or is_aside(path, False) or _PROSE.search(path):
+            if change.is_folder_only or is_aside(path, False) or _PROSE.search(path) or re.search(settings, path):
                 return False
             if path in parts:
                 return parts[path] == "protected" and not re.search(table.TESTS, path)

@@ -52,7 +52,7 @@ class Proof:
     def summary(self) -> str:
         """One line for a person."""
         if self.state == "not_needed":
-            return "no proof is needed, since only tests, documents, comments or layout changed"
+            return "no proof is needed, since no source has changed its meaning"
         if self.state == "proven":
             count = len(self.fails_without)
             return f"proven: {counted(count, 'test')} {'fails' if count == 1 else 'fail'} without the change"
