@@ -17,10 +17,10 @@ def test_every_conversation_is_right():
 def test_the_manuals_walk_through(repo):
     refusal, receipt = re.findall(r"(?s)```text\n(.*?)\n```", (ROOT / "docs/hooks.md").read_text())[:2]
     repo.write({"test_calc.py": TESTS.replace("test_adds", "test_add")})
-    repo.settle('gate = "python3 -m unittest"')
+    repo.settle('gate = "python3 -m unittest"\nproof = "report"')
     repo.prompt()
     repo.spoil()
     assert repo.refusal().startswith(refusal)
-    repo.mend()
-    repo.shell("printf '\\n    def test_more(self):\\n        assert calc.add(0, 0) == 0\\n' >>test_calc.py")
+    repo.write({"calc.py": "def add(a, b=0):\n    return a + b\n"})
+    repo.shell("printf '\\n    def test_more(self):\\n        assert calc.add(1) == 1\\n' >>test_calc.py")
     assert repo.receipt("The tests pass, and there are no type errors.") == receipt

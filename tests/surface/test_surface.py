@@ -174,8 +174,12 @@ def keys(path, value):
 def answers(cli, write, tmp_path):
     """The JSON of every command, on input that leaves no list of objects empty."""
     row = json.dumps(new_row(instance_id="calc"))
-    write({"row.json": row, "donegate.toml": 'gate = "true"', "project/a.py": "ONE = 1 == 1\n"})
-    subprocess.run(["git", "init", "-q", tmp_path], check=True)
+    settings = 'gate = "python3 -m unittest"\nprotect = "row.json"'
+    test = "import unittest\nclass T(unittest.TestCase):\n    def test_it(self): pass\n"
+    write({"donegate.toml": settings, "test_it.py": test, "project/a.py": "ONE = 1 == 1\n", ".gitignore": "/*/\n"})
+    commit = "git init -q; git add -A; git -c user.name=a -c user.email=a@localhost commit -qm a"
+    subprocess.run(["bash", "-ec", commit], cwd=tmp_path, check=True)
+    write({"row.json": row, "untested.py": "def one(): return 1\n"})
     run = f"run {STORED}/answer --sandbox local --agent"
     commands = {
         "run": f"{run} script --done-gate --trials auto --auto-cap 2 --out runs/a",
@@ -186,6 +190,7 @@ def answers(cli, write, tmp_path):
         "history": "history runs",
         "audit": "audit runs/a/answer/1/trajectory.json",
         "check": "check",
+        "check --base": "check --base HEAD",
         "hook status": "hook status",
         "inject": "inject project --count 1 --out faults --sandbox local --check",
         "validate": f"validate {STORED}/answer --sandbox local --repeats 1 --mutants 1",
