@@ -1,10 +1,12 @@
 """The manual's examples, run as written. For ci.md and extending.md, see test_workflows.py and test_extending.py."""
 
 import json
+import os
 import re
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -77,6 +79,21 @@ def test_the_readme_shows_the_demos_real_output(cli):
     [demo] = re.findall(r'donegate (run .*) "\$@"', (ROOT / "scripts/demo").read_text())
     printed = iter(cli(*demo.split()).stdout.splitlines())
     assert [line for line in examples("README.md", "text").splitlines() if line not in printed] == []
+
+
+def test_the_tutorial(tmp_path, with_bubblewrap):
+    """All but the install, in one shell. In its samples of output, three dots stand for anything."""
+    _, *steps = re.findall(r"(?ms)^```sh\n(.*?)^```$", PAGES["docs/tutorial.md"])
+    person = {f"GIT_{role}_{key}": "a" for role in ("AUTHOR", "COMMITTER") for key in ("NAME", "EMAIL")}
+    env = (
+        os.environ | person | {"CLAUDE_PROJECT_DIR": "", "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    )
+    done = subprocess.run(["bash", "-ec", "".join(steps)], cwd=tmp_path, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    printed = iter(done.stdout.splitlines())
+    for line in filter(None, examples("docs/tutorial.md", "text").splitlines()):
+        pattern = ".*".join(re.escape(part.strip()) for part in line.split("..."))
+        assert any(re.fullmatch(pattern, one) for one in printed), f"{line} is not in:\n{done.stdout}"
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/swebench.md"])
