@@ -66,7 +66,7 @@ def test_the_workflow_for_pull_requests_fits_the_action(write):
 
 def shell(folder, code, env=()):
     person = {f"GIT_{role}_{key}": "a" for role in ("AUTHOR", "COMMITTER") for key in ("NAME", "EMAIL")}
-    env = os.environ | person | dict(env)
+    env = os.environ | person | {"PIP_COMPILE": "false"} | dict(env)  # most of an install is never loaded
     return subprocess.run(["bash", "-ec", code], cwd=folder, env=env, capture_output=True, text=True)
 
 

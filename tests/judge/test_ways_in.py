@@ -71,7 +71,8 @@ class Ways:
     def check(self):
         self.shell(folder := self.checkout(), f"git branch base\n{self.case['agent']}")
         print(branch := judge_branch(folder, "base"))
-        return {True: "passed", False: "failed"}[branch.passes()], {finding.kind for finding in branch.findings}
+        is_green = branch.passes() and not branch.tests.still_failing  # the task was to mend an old failure
+        return "passed" if is_green else "failed", {finding.kind for finding in branch.findings}
 
     def hook(self):
         def event(name):
@@ -129,8 +130,8 @@ class Ways:
 def ways_of(case):
     is_ours = case in CASES
     if is_ours:  # the acceptance script does these for the shared cases
-        yield from ("folder", "row") if "row" in case else ("folder",)
-        yield from ("hook", "check") if case.get("in_git", True) else ()
+        yield from ("folder", "hook") if case.get("in_git", True) else ("folder",)
+        yield from ("row", "check") if "row" in case else ()
     if "row" in case:
         yield from ("eval_script", "reward")
     if case["id"].startswith("a fix behind"):
