@@ -84,7 +84,8 @@ def release(tmp_path):
 @pytest.fixture
 def project(write):
     """Its check needs the `python3` that is on the PATH, since donegate's own has no pytest."""
-    files = {"donegate.toml": 'gate = "python3 -m pytest -q -p no:donegate"', "calc.py": "ONE = 1\n", ".gitignore": "__pycache__\n"}
+    gate = "python3 -m pytest -q -p no:donegate"  # a stand-in for donegate would break its plugin
+    files = {"donegate.toml": f'gate = "{gate}"', "calc.py": "ONE = 1\n", ".gitignore": "__pycache__\n"}
     folder = write(files | {"test_calc.py": "import calc\ndef test_one(): assert calc.ONE == 1\n"}, "project")
     shell(folder, "git init -qb main; git add -A; git commit -qm start; git checkout -qb work").check_returncode()
     return folder
