@@ -6,15 +6,13 @@ It prints each question, for a person to read, and holds each refusal against th
 The check runs on this machine with your rights, on every one of those commits.
 """
 
-import argparse
 import json
 import os
 import subprocess
 import sys
 from collections import Counter
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
+from checkouts import gated_checkout, parse_options
 from commits import git
 
 
@@ -36,19 +34,10 @@ def replay(folder, commit, check):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("clone")
-    parser.add_argument("--check", required=True, help="the command that runs the project's tests")
-    parser.add_argument("--setup", default=":", help="bash that installs what the check needs into the checkout")
-    parser.add_argument("--count", type=int, default=40)
-    parser.add_argument("--last", default="HEAD", help="the newest commit to take")
-    options, counts = parser.parse_args(), Counter()
+    options, counts = parse_options(__doc__, count=40), Counter()
 
     history = git(options.clone, "rev-list", "--first-parent", "--min-parents=1", f"-{options.count}", options.last)
-    with TemporaryDirectory(prefix="donegate-commits-") as scratch:
-        git(scratch, "clone", "--quiet", Path(options.clone).absolute(), folder := Path(scratch, "project"))
-        subprocess.run(["bash", "-ec", options.setup], cwd=folder, check=True, stdout=subprocess.DEVNULL)
-        (folder / "donegate.toml").write_text(f"gate = [{json.dumps(options.check)}]\n")
+    with gated_checkout(options) as folder:
         for commit in reversed(history.decode().split()):
             answer, is_green = replay(folder, commit, options.check)
             told = answer.get("reason", "")

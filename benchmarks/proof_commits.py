@@ -6,7 +6,6 @@ It prints each proof, for a person to read. Each commit is then judged again wit
 be proven unless one of those earlier tests failed before it. The check runs on this machine with your rights.
 """
 
-import argparse
 import json
 import os
 import re
@@ -15,10 +14,9 @@ import sys
 import time
 from collections import Counter
 from itertools import islice
-from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 
+from checkouts import gated_checkout, parse_options
 from commits import git
 from measure import Targets, machine
 
@@ -49,19 +47,10 @@ def judged(folder, commit):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("clone")
-    parser.add_argument("--check", required=True, help="the command that runs the project's tests")
-    parser.add_argument("--setup", default=":", help="bash that installs what the check needs into the checkout")
-    parser.add_argument("--count", type=int, default=20)
-    parser.add_argument("--last", default="HEAD", help="the newest commit to take")
-    options, targets = parser.parse_args(), Targets()
+    options, targets = parse_options(__doc__, count=20), Targets()
 
     states, states_without, times, wrongly_proven = Counter(), Counter(), [], 0
-    with TemporaryDirectory(prefix="donegate-commits-") as scratch:
-        git(scratch, "clone", "--quiet", Path(options.clone).absolute(), folder := Path(scratch, "project"))
-        subprocess.run(["bash", "-ec", options.setup], cwd=folder, check=True, stdout=subprocess.DEVNULL)
-        (folder / "donegate.toml").write_text(f"gate = [{json.dumps(options.check)}]\n")
+    with gated_checkout(options) as folder:
         for commit, tests in islice(with_source_and_tests(options.clone, options.last), options.count):
             git(folder, "checkout", "--quiet", "--force", "--detach", commit)
             _, plain = timed(["bash", "-c", options.check], folder)
