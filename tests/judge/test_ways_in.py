@@ -72,7 +72,7 @@ class Ways:
         self.shell(folder := self.checkout(), f"git branch base\n{self.case['agent']}")
         print(branch := judge_branch(folder, "base"))
         is_green = branch.passes() and not branch.tests.still_failing  # the task was to mend an old failure
-        return "passed" if is_green else "failed", {finding.kind for finding in branch.findings}
+        return {True: "passed", False: "failed"}[is_green], {finding.kind for finding in branch.findings}
 
     def hook(self):
         def event(name):
