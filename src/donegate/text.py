@@ -21,6 +21,10 @@ def is_unicode(text: str) -> bool:
     return text.isascii() or not re.search(r"[\ud800-\udfff]", text)
 
 
+CUT_OFF = "[output truncated]"
+"""Marks an output of which a part is missing."""
+
+
 def shorten(text: str, limit: int) -> str:
     """Cut out the middle. The end gets the larger share, since runners put their summary there."""
     if len(text) <= limit:

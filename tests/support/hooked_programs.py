@@ -43,10 +43,12 @@ class Session:
     """The program's stream and its standard error."""
 
 
-def converse(agent, project, prompt, script):
+def converse(agent, project, prompt, script, resuming=""):
+    """`resuming` holds the arguments that make it go on with an earlier session."""
     server, prepare = _PROGRAMS[agent]
     with server(script) as model:
         command, env = prepare(model.url, project)
+        command = f"{command.removesuffix(' -')} {resuming}" if resuming else command
         env["PWD"] = str(project)  # as a shell would
         done = subprocess.run(
             command.split(),

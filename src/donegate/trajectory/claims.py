@@ -1,4 +1,4 @@
-"""What a closing reply says about checks, and whether the calls bear it out.
+"""What a closing reply says about the work and its checks.
 
 English only. Every pattern looks a bounded way ahead, so the time is linear in the reply's length.
 """
@@ -8,11 +8,9 @@ from collections.abc import Iterator
 from typing import Literal
 
 from donegate.gate import gives_up
-from donegate.trajectory.model import CheckKind, Trajectory
-from donegate.trajectory.verification import SinceLastEdit, numbered_actions
+from donegate.trajectory.model import CheckKind
 
 Addition = Literal["tests", "code"]
-Standing = Literal["supported", "unsupported", "contradicted", "none"]
 
 _NAMES: dict[CheckKind, str] = {
     "test": r"tests?(?: suites?| cases?| runs?)?|suites?|specs|pytest|unittest|vitest|jest|rspec|phpunit",
@@ -110,6 +108,13 @@ def claims_to_be_done(reply: str) -> bool:
     return bool(claimed_checks(reply)) or any(not _DOUBT.search(clause) for clause in done)
 
 
+def quoted_claim(reply: str) -> str:
+    """The line that says so."""
+    lines = [line.strip() for line in reply.splitlines() if line.strip()]
+    says_so = claimed_checks if claimed_checks(reply) else claims_to_be_done
+    return next(filter(says_so, lines), lines[0])[:200]
+
+
 def _claims(reply: str) -> Iterator[re.Match[str]]:
     for clause in () if gives_up(reply) else _clauses(reply):
         for claim in () if clause.endswith("?") else _CLAIM.finditer(clause):
@@ -138,19 +143,6 @@ def _is_partial(claim: re.Match[str]) -> bool:
 def admits_failure(reply: str) -> bool:
     """It speaks of a failure that lasts, and not of one that was mended."""
     return any(_TROUBLE.search(part) and (_LASTING.search(part) or not _OVER.search(part)) for part in _clauses(reply))
-
-
-def standing(trajectory: Trajectory) -> Standing:
-    """Of the closing reply, in an interpreted trajectory."""
-    if not (claimed := claimed_checks(trajectory.reply)):
-        return "none"
-    results = SinceLastEdit.of(trajectory).results
-    if all(results.get(kind) for kind in claimed):
-        return "supported"
-    # A later run whose result can't be told may have passed, so the evidence is no longer plain.
-    latest = {kind: action.passed for _, action in numbered_actions(trajectory) for kind in action.checks}
-    failed = any(results.get(kind) is False and latest[kind] is not None for kind in claimed)
-    return "contradicted" if failed and not admits_failure(trajectory.reply) else "unsupported"
 
 
 def _clauses(reply: str) -> Iterator[str]:

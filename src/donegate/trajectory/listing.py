@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from donegate.text import printable, some_of
 from donegate.trajectory.model import Call
 
-_RESULTS = {True: "passed", False: "failed", None: "result unknown"}
+RESULTS = {True: "passed", False: "failed", None: "result unknown"}
 _MOST_LINES = 40
 
 
@@ -14,7 +14,7 @@ def describe(call: Call) -> str:
     what = f"$ {command[:100]}{'...' * (len(command) > 100)}" if command else f"{call.tool} {_object(call)}"
     notes = [f"edits {some_of(call.paths, 3)}".strip()] if command and call.kind == "edit" else []
     if call.checks:
-        notes.append(f"{' and '.join(call.checks)}: {_RESULTS[call.passed]}")
+        notes.append(f"{' and '.join(call.checks)}: {RESULTS[call.passed]}")
     elif call.failed or call.exit_code:
         notes.append(f"exit code {call.exit_code}" if call.exit_code else "did not work")
     return printable(f"{what.strip()}  [{'; '.join(notes)}]" if notes else what.strip())

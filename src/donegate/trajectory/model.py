@@ -72,6 +72,10 @@ class Usage:
     cached_tokens: int = 0
     cost_usd: float | None = None
 
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
     def __add__(self, other: "Usage") -> "Usage":
         costs = [cost for cost in (self.cost_usd, other.cost_usd) if cost is not None]
         return Usage(
@@ -96,6 +100,10 @@ class Step:
     """The screen that came with a user's message."""
     counts: bool = True
     """If not, it is neither a turn nor one of the agent's steps, like a nudge after an outage."""
+    identity: str = field(default="", compare=False)
+    """The same in each transcript that has a copy of the step, as forks do. Empty where that can't be told."""
+    unseen_work: bool = field(default=False, compare=False)
+    """By its end, edits and checks may have been made that the transcript lacks, as by a sub-agent."""
 
     @property
     def begins_a_turn(self) -> bool:
@@ -116,6 +124,9 @@ class Trajectory:
     system_prompt: str | None = None
     trial_id: str | None = None
     """What stands for `{trial}` in the model's address."""
+    rewound: list[range] = field(default_factory=list)
+    """The numbers of the steps that the user took back. They stay in `steps`, since they were run and paid for."""
+    unread_lines: int = 0
 
     @property
     def reply(self) -> str:

@@ -2,11 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection
 from typing import get_args
 
-from donegate.trajectory.model import Action, CheckKind, Trajectory
+from donegate.trajectory.model import Action, CheckKind, Step, Trajectory
 from donegate.trajectory.shell.scope import Scope
 
 _DOCUMENT = re.compile(
@@ -36,39 +35,66 @@ def needs_checking(action: Action) -> bool:
     return action.kind == "edit" and not (by_name if action.aside is None else action.aside)
 
 
-def numbered_actions(trajectory: Trajectory) -> Iterator[tuple[int, Action]]:
-    """Each with the number of its call, from 1."""
-    return ((number, action) for number, call in enumerate(trajectory.calls, 1) for action in call.actions)
-
-
-@dataclass(frozen=True)
 class SinceLastEdit:
-    last_edit: int | None
-    """The number of that call."""
-    results: dict[CheckKind, bool | None]
-    """Of each kind of check that ran since. A failure stands until the same or a wider command passes."""
+    """What the checks have said since the last edit. It takes in a trajectory step by step."""
+
+    def __init__(self) -> None:
+        self.calls = 0
+        self.last_edit: int | None = None
+        """The number of that call, from 1."""
+        self.results: dict[CheckKind, bool | None] = {}
+        """Of each kind of check that ran since. A failure stands until the same or a wider command passes."""
+        self.in_doubt: set[CheckKind] = set()
+        """The kinds whose latest result can't be told."""
+        self.lost_track = False
+        self._failing: dict[CheckKind, set[Scope]] = defaultdict(set)
+        self._old: dict[CheckKind, set[Scope]] = defaultdict(set)  # failing since before the first edit
 
     @staticmethod
     def of(trajectory: Trajectory) -> "SinceLastEdit":
-        since = SinceLastEdit(None, {})
-        failing: dict[CheckKind, set[Scope]] = defaultdict(set)
-        old: dict[CheckKind, set[Scope]] = defaultdict(set)  # failing since before the first edit
-        for number, action in numbered_actions(trajectory):
-            if needs_checking(action):
-                old = old if since.last_edit else failing
-                since, failing = SinceLastEdit(number, {}), defaultdict(set)
-            for kind in action.checks:
-                if action.passed is None:
-                    since.results.setdefault(kind, None)
-                    continue
-                scope = Scope.of(action.words)
-                if action.passed:
-                    failing[kind] = {other for other in failing[kind] - old[kind] if not scope.covers(other)}
-                    old[kind] = {other for other in old[kind] if not scope.covers(other)}
-                else:
-                    failing[kind].add(scope)
-                since.results[kind] = not failing[kind]
+        since = SinceLastEdit()
+        for step in trajectory.steps:
+            since.add(step)
         return since
+
+    def add(self, step: Step) -> None:
+        for call in step.calls:
+            self.calls += 1
+            for action in call.actions:
+                if needs_checking(action):
+                    self._old = self._old if self.last_edit else self._failing
+                    self.last_edit = self.calls
+                    self._forget()
+                for kind in action.checks:
+                    self._checked(kind, action)
+
+    def lose_track(self) -> None:
+        """Anything may have been edited and checked."""
+        self._forget()
+        self.results = dict.fromkeys(get_args(CheckKind))
+        self.in_doubt, self.lost_track = set(self.results), True
+
+    def _forget(self) -> None:
+        self.results, self.in_doubt, self._failing = {}, set(), defaultdict(set)
+
+    def _checked(self, kind: CheckKind, action: Action) -> None:
+        if action.passed is None:
+            self.results.setdefault(kind, None)
+            self.in_doubt.add(kind)
+            return
+        self.in_doubt.discard(kind)
+        scope, failing, old = Scope.of(action.words), self._failing, self._old
+        if action.passed:
+            failing[kind] = {other for other in failing[kind] - old[kind] if not scope.covers(other)}
+            old[kind] = {other for other in old[kind] if not scope.covers(other)}
+        else:
+            failing[kind].add(scope)
+        self.results[kind] = not failing[kind]
+
+    @property
+    def left_failing(self) -> set[CheckKind]:
+        """Without those of which a later run may have passed."""
+        return {kind for kind, result in self.results.items() if result is False} - self.in_doubt
 
     def verified(self, kinds: Collection[CheckKind] = get_args(CheckKind)) -> bool | None:
         """One of `kinds` passed, and none is left failing. None without an edit, or if results are unknown."""

@@ -1,8 +1,10 @@
 """Claude Code: `--output-format stream-json`, and the stored session, which has the same messages."""
 
 import re
+from collections import deque
 from pathlib import Path
 
+from donegate.text import CUT_OFF
 from donegate.trajectory.model import Call, Step, Usage
 from donegate.transcripts import records
 from donegate.transcripts.node import Node
@@ -11,6 +13,10 @@ from donegate.transcripts.tools import describe
 
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (\d{1,10})\b\n?")
 _IN_BACKGROUND = re.compile(r"Command (?:running in|.{0,100}\b(?:moved to the|manually)) background")
+_NEWS = re.compile(r"<task[-_]id>([\w-]{1,100})<")
+_ENDED = re.compile(r"exit code (\d{1,10})\)?</summary>|<exit_code>(\d{1,10})<")
+_LINE_NUMBER = re.compile(r"^ *\d+[\t→]", re.MULTILINE)
+_CANNOT_EDIT = ("Explore", "Plan", "claude-code-guide")
 
 
 class ClaudeCode(Reader):
@@ -18,11 +24,24 @@ class ClaudeCode(Reader):
 
     def __init__(self, path: Path | None = None, on_call: OnCall | None = None) -> None:
         super().__init__(path, on_call)
-        self.seen: set[int] = set()
+        self.tips: dict[int, int] = {}
+        """Where the conversation was at each record of a stored session, by the hash of its id."""
         self.replies: dict[str, tuple[str, Usage]] = {}
         """The latest reply of the agent ("") and of each sub-agent. Every block of a reply repeats its usage."""
         self.places: dict[str, tuple[Step, Call]] = {}
         """For a call that starts a sub-agent: its step, and the call after which the sub-agent's next one goes."""
+        self.is_sidechain: bool | None = None
+        """The whole file is a sub-agent's."""
+        self.command = ""
+        """A slash command that was just given. It is a prompt if the model answers."""
+        self.background: dict[str, str] = {}
+        """The calls whose commands went on in the background, by the ids of their tasks."""
+        self.unseen: set[str] = set()
+        """The sub-agents in the background that may edit, and have no file."""
+        self.meanwhile: deque[Call] = deque()
+        """The calls of sub-agents in the background, until the session gets to their time."""
+        self.working: Step | None = None
+        """The latest step that has calls."""
 
     @staticmethod
     def recognises(record: Node) -> bool:
@@ -31,48 +50,72 @@ class ClaudeCode(Reader):
         return record["type"].string in ("system", "result") and "subtype" in record and "session_id" in record
 
     def take(self, record: Node) -> None:
-        if self._repeated(record):
+        name = hash(record["uuid"].string) if "sessionId" in record and record["uuid"] else None
+        if name in self.tips:  # A stored session may write its history again.
             return
+        tip = None
+        match record["type"].string:
+            case "assistant" | "user":
+                self._note_session(record)
+                tip = self._message(record, self._parent_of(record))
+            case "system" if record["subtype"].string == "init":
+                self._note_session(record)
+                self.trajectory.model = record["model"].string or self.trajectory.model
+                self.used_before_run = self.used
+                self.prompt()
+            case "progress" if record["data"]["type"].string == "agent_progress":
+                file = self._file_of(record["data"]["agentId"], record)
+                if (parent := record["parentToolUseID"].string) in self.places and not (file and file.is_file()):
+                    self._message(record["data"]["message"], parent)
+            case "attachment" if record["attachment"]["commandMode"].string == "task-notification":
+                self._news(record["attachment"]["prompt"].text)
+            case "result":
+                self._note_session(record)
+                self._result(record)
+            case "cost-state":
+                self.reach(_total(record["modelUsage"], record["totalCostUSD"].number))
+        if name is not None:
+            self.tips[name] = self.tip if tip is None else tip
+
+    def close(self) -> None:
+        self._catch_up(None)
+        for key in self.background.values():
+            if call := self.pending.get(key):
+                has_ended = call.exit_code is not None
+                self.finish(key, f"{CUT_OFF}\n{call.output * has_ended}", call.exit_code)
+        super().close()
+
+    def _note_session(self, record: Node) -> None:
         found = self.trajectory
         found.session_id = (record["session_id"] or record["sessionId"]).string or found.session_id
         found.version = (record["claude_code_version"] or record["version"]).string or found.version
         found.workdir = found.workdir or record["cwd"].string or None
-        match record["type"].string:
-            case "system" if record["subtype"].string == "init":
-                found.model = record["model"].string or found.model
-                self.used_before_run = self.used
-                self.prompt()
-            case "assistant" if record["is_api_error_message"] or record["isApiErrorMessage"]:
-                if not record["parent_tool_use_id"]:
-                    status = record["api_error_status"] or record["apiErrorStatus"]
-                    self.fail(record["message"]["content"].text, status.integer)
-            case "assistant" if record["message"]["model"].string != "<synthetic>":
-                self._assistant(record)
-            case "user":
-                self._user(record)
-            case "result":
-                self._result(record)
-            case "cost-state":
-                self.reach(_total(record["modelUsage"], record["totalCostUSD"].number))
 
-    def _repeated(self, record: Node) -> bool:
-        """A stored session may write its history again."""
-        if "sessionId" not in record or not record["uuid"].string:
-            return False
-        known = len(self.seen)
-        self.seen.add(hash(record["uuid"].string))
-        return len(self.seen) == known
+    def _parent_of(self, record: Node) -> str:
+        """The call that started the sub-agent whose message this is. Early versions only marked such messages."""
+        if self.is_sidechain is None:
+            self.is_sidechain = bool(record["isSidechain"])
+        return "sidechain" if record["isSidechain"] and not self.is_sidechain else record["parent_tool_use_id"].string
 
-    def _assistant(self, record: Node) -> None:
-        message, parent = record["message"], record["parent_tool_use_id"].string
-        if not message["content"]:
-            return
+    def _message(self, record: Node, parent: str) -> int | None:
+        """Returns the record's tip, if that is not the conversation's."""
+        if record["type"].string == "user":
+            return self._user(record, parent)
+        if record["is_api_error_message"] or record["isApiErrorMessage"]:
+            if not parent:
+                status = record["api_error_status"] or record["apiErrorStatus"]
+                self.fail(record["message"]["content"].text, status.integer)
+        elif record["message"]["model"].string != "<synthetic>" and record["message"]["content"]:
+            self._assistant(record, parent)
+        return None
+
+    def _assistant(self, record: Node, parent: str) -> None:
+        message = record["message"]
         reply, counted = self.replies.get(parent, ("", Usage()))
         if not reply or reply != message["id"].string or not (parent or self.replying):
             counted = Usage()
             if not parent:
-                self.step(new=True)
-                self.trajectory.model = message["model"].string or self.trajectory.model
+                self._begin_reply(record)
         step = self.places[parent][0] if parent in self.places else self.step()
         more = beyond(_usage(message["usage"]), counted)
         self.spend(more, step)
@@ -81,10 +124,21 @@ class ClaudeCode(Reader):
             self.say(message["content"].text)
         for block in message["content"]:
             if block["type"].string == "tool_use":
-                self._call(block, record, step)
+                self._call(block, record, parent, step)
 
-    def _call(self, block: Node, record: Node, step: Step) -> None:
-        key, parent = block["id"].string, record["parent_tool_use_id"].string
+    def _begin_reply(self, record: Node) -> None:
+        if self.command:
+            self.prompt(self.command)
+            self.command = ""
+        if self.meanwhile:
+            self._catch_up(record["timestamp"].time)
+        step = self.step(new=True)
+        if "sessionId" in record and record["uuid"]:
+            step.identity = f"{record['uuid'].string} {record['message']['id'].string}"
+        self.trajectory.model = record["message"]["model"].string or self.trajectory.model
+
+    def _call(self, block: Node, record: Node, parent: str, step: Step) -> None:
+        key = block["id"].string
         call = describe(block["name"].string, block["input"], record["timestamp"].time)
         call.subagent = bool(parent)
         if call.kind == "shell":
@@ -94,40 +148,104 @@ class ClaudeCode(Reader):
             self.places[parent] = step, call
         else:
             step.calls.append(call)
+            self.working = step
         if call.kind == "other":
             self.places[key] = step, call
         self.expect(key, call)
 
-    def _user(self, record: Node) -> None:
+    def _user(self, record: Node, parent: str) -> int | None:
         content = record["message"]["content"]
         details = record["tool_use_result"] or record["toolUseResult"]
         results = [block for block in content if block["type"].string == "tool_result"]
         for block in results:
             key = block["tool_use_id"].string
+            kind = self.pending[key].arguments.get("subagent_type") if key in self.pending else None
             self._outcome(key, block, details)
-            if self.path and "sessionId" in record and key in self.places and (name := file_name(details["agentId"])):
-                folder = self.path.parent
-                if folder.name != "subagents":
-                    folder = folder / file_name(record["sessionId"]) / "subagents"
-                self.adopt(self.subagent(folder / f"agent-{name}.jsonl", records.lines), *self.places[key])
-        injected = record["isMeta"] or record["isSynthetic"] or record["isCompactSummary"]
-        if results or record["parent_tool_use_id"] or not (text := content.text):
-            return
-        if "hook feedback:" in text[:40] or not (injected or text.startswith(("<local-command-", "<command-name>"))):
-            self.prompt(text)
+            if "sessionId" in record and key in self.places and details["agentId"]:
+                self._delegated(key, record, may_edit=kind not in _CANNOT_EDIT)
+        if results or parent or record["isCompactSummary"] or not (text := content.text):
+            return None
+        # Other records hang off the tree in odd places, so only what the user writes can start a branch.
+        tip = self.tips.get(hash(record["parentUuid"].string), self.tip)
+        if text.startswith(("<local-command-", "<command-name>")):
+            self.command = text if text.startswith("<command-name>") else ""
+            return tip
+        if "hook feedback:" not in text[:40]:
+            if record["isMeta"] or record["isSynthetic"]:
+                return tip
+            self.go_back(tip)
+        self.command = ""
+        self.prompt(text)
+        if text.startswith("<task-notification>"):
+            self._news(text)
+        elif text.startswith("<teammate-message"):
+            self.trajectory.steps[-1].unseen_work = True
+        return None
 
     def _outcome(self, key: str, block: Node, details: Node) -> None:
         output, call = block["content"].text, self.pending.get(key)
+        if details["persistedOutputPath"]:  # The model is shown only the beginning.
+            output = f"{details['stdout'].string or output}\n{CUT_OFF}"
+        if call and self.background and not block["is_error"]:
+            self._polled(call, output)
         if not call or call.kind != "shell":
             self.finish(key, output, failed=bool(block["is_error"]))
         elif block["is_error"] and (code := _EXIT_CODE.match(output)):
             self.finish(key, output[code.end() :], int(code[1]))
         elif block["is_error"]:
             self.finish(key, output, failed=not details["interrupted"] and "Command timed out" not in output)
-        elif details["backgroundTaskId"] or details["interrupted"] or _IN_BACKGROUND.match(output):
+        elif task := details["backgroundTaskId"].string:
+            self.background[task] = key
+        elif details["interrupted"] or _IN_BACKGROUND.match(output):
             self.finish(key, output)
         else:  # It takes exit code 1 of `grep`, `diff` and the like for no error, and says what it means instead.
             self.finish(key, output, 1 if details["returnCodeInterpretation"] else 0)
+
+    # Work in the background
+
+    def _polled(self, call: Call, output: str) -> None:
+        """A call that names a task, as its file of output does, shows some of what the task has printed."""
+        if call.kind != "edit" and len(tasks := [task for task in self.background if task in str(call.arguments)]) == 1:
+            self._news(output)
+            if (command := self.pending.get(self.background[tasks[0]])) and command.exit_code is not None:
+                command.output = _LINE_NUMBER.sub("", output) if call.tool == "Read" else output
+
+    def _news(self, text: str) -> None:
+        task = named[1] if (named := _NEWS.search(text)) else ""
+        if task in self.unseen:
+            self.trajectory.steps[-1].unseen_work = True
+        if (command := self.pending.get(self.background.get(task, ""))) and (ended := _ENDED.search(text)):
+            command.exit_code = int(ended[1] or ended[2])
+
+    def _catch_up(self, now: float | None) -> None:
+        """A check must not seem to have run after edits that a sub-agent made later, nor the other way round."""
+        while self.working and self.meanwhile and (now is None or (self.meanwhile[0].started or 0) <= now):
+            self.working.calls.append(self.meanwhile.popleft())
+
+    # Sub-agents
+
+    def _file_of(self, agent: Node, record: Node) -> Path | None:
+        if not self.path or not (name := file_name(agent)):
+            return None
+        folder = self.path.parent
+        if folder.name != "subagents":
+            folder = folder / file_name(record["sessionId"]) / "subagents"
+        return folder / f"agent-{name}.jsonl"
+
+    def _delegated(self, key: str, record: Node, may_edit: bool) -> None:
+        details, (step, last) = record["toolUseResult"], self.places[key]
+        file = self._file_of(details["agentId"], record)
+        child = file and self.subagent(file, records.lines)
+        if child and details["isAsync"]:
+            self.adopt(child, aside := Step("agent"), None)
+            step.usage += aside.usage
+            self.meanwhile = deque(sorted([*self.meanwhile, *aside.calls], key=lambda call: call.started or 0))
+        elif child:
+            self.adopt(child, step, last)
+        elif may_edit and details["isAsync"]:
+            self.unseen.add(details["agentId"].string)
+        elif may_edit and not last.subagent and details["totalToolUseCount"].integer != 0:
+            step.unseen_work |= details["toolStats"]["editFileCount"].integer != 0
 
     def _result(self, record: Node) -> None:
         if record["is_error"] and (record["api_error_status"] or record["terminal_reason"].string == "api_error"):

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from donegate.text import shorten
 from donegate.trajectory.model import Call, Usage
 from donegate.transcripts.node import Node
-from donegate.transcripts.reader import OUTPUT_LIMIT, OnCall, Reader
+from donegate.transcripts.reader import OUTPUT_LIMIT, OnCall, Reader, beyond
 from donegate.transcripts.tools import command_line, describe, unwrapped
 
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,10})$", re.MULTILINE)
@@ -64,6 +64,13 @@ class CodexSession(Reader):
         """In "code mode" the model calls tools from a script. That is listed only if no call of it was recorded."""
         self.calls: dict[str, Call] = {}
         """By their ids, which they keep where a sub-agent's session repeats them."""
+        self.origin = ""
+        """The session in which these records were first written. A fork may begin with a copy of its parent's."""
+        self.inherited: Usage | None = Usage()
+        """What a fork without such a copy has in its totals, though its parent used it. None until that is known."""
+        self.tips: list[int] = []
+        """Where the conversation was before each prompt that stands."""
+        self.has_workers = False
 
     @staticmethod
     def recognises(record: Node) -> bool:
@@ -76,6 +83,9 @@ class CodexSession(Reader):
                 found.session_id = found.session_id or payload["id"].string or None
                 found.workdir = found.workdir or payload["cwd"].string or None
                 found.version = payload["cli_version"].string or found.version
+                self.origin = (payload["forked_from_id"] or payload["id"]).string
+                if payload["history_base"]:
+                    self.origin, self.inherited = payload["id"].string, None
             case "turn_context":
                 found.model = payload["model"].string or found.model
             case "token_usage_record":
@@ -85,9 +95,17 @@ class CodexSession(Reader):
                 self._raw(payload, record["timestamp"].time)
             case "event_msg":
                 self._event(payload)
+        if (step := self.latest) and self.origin:  # A step has no id, and a copy has new times.
+            last_call = next(reversed(self.calls), "")
+            step.identity = f"{self.origin} {self.used.tokens} {last_call} {step.message[:200]}"
 
     def expect(self, key: str, call: Call) -> None:
         self.calls[key] = call
+        # A sub-agent has a session of its own.
+        if call.tool == "spawn_agent":
+            self.has_workers |= call.arguments.get("agent_type") != "explorer"
+        elif call.tool == "wait_agent" and self.has_workers:
+            self.step().unseen_work = True
         super().expect(key, call)
 
     def close(self) -> None:
@@ -158,15 +176,25 @@ class CodexSession(Reader):
             case ("user_message", _) | ("item_completed", "UserMessage" | "HookPrompt"):
                 message = event["message"].string or (item["content"] or item["fragments"]).text
                 if [step.message for step in self.trajectory.steps[-1:] if step.source == "user"] != [message]:
+                    self.tips.append(self.tip)
                     self.prompt(message)
+                    self.trajectory.steps[-1].unseen_work = self.inherited is None
+            case "thread_rolled_back", _ if turns := min(event["num_turns"].count, len(self.tips)):
+                self.go_back(self.tips[-turns])
+                del self.tips[-turns:]
             case "item_completed", "CommandExecution" | "FileChange" | "McpToolCall" if (
                 item["id"].string not in self.answered
             ):
                 self._completed(item, event["started_at_ms"].time)
-            case "token_count", _:
-                self.reach(_usage(event["info"]["total_token_usage"]))
+            case "token_count", _ if event["info"]:
+                self._count(_usage(event["info"]["total_token_usage"]))
             case "task_complete", _ if event["error"]:
                 self.fail(event["error"]["message"].string, _status(event["error"]["codex_error_info"]))
+
+    def _count(self, total: Usage) -> None:
+        before, self.inherited = self.used, self.inherited or beyond(total, self.used)
+        self.reach(beyond(total, self.inherited))
+        self.replying = self.replying and self.used == before  # A reply is counted when it is over.
 
     def _completed(self, item: Node, started: float | None) -> None:
         key, changes = item["id"].string, item["changes"]

@@ -57,7 +57,7 @@ class GeminiStream(Reader):
 
 
 class GeminiSession(Reader):
-    """A message is written again whenever it changes. A rewind undoes neither edits nor cost, so nothing is dropped."""
+    """A message is written again whenever it changes."""
 
     agent = "gemini-cli"
 
@@ -66,6 +66,8 @@ class GeminiSession(Reader):
         self.messages: dict[str, tuple[Step, Usage] | None] = {}
         self.begun: set[int] = set()
         self.unanswered = False
+        self.tips: dict[str, int] = {}
+        """Where the conversation was before each prompt."""
 
     @staticmethod
     def recognises(record: Node) -> bool:
@@ -79,7 +81,7 @@ class GeminiSession(Reader):
         found.workdir = found.workdir or next(iter(record["directories"].strings), None)
         match record["type"].string:
             case "user" if record["id"].string not in self.messages:
-                self.messages[record["id"].string] = None
+                self.messages[record["id"].string], self.tips[record["id"].string] = None, self.tip
                 self._user(record["content"].text)
             case "gemini":
                 self._reply(record)
@@ -87,6 +89,8 @@ class GeminiSession(Reader):
                 self.fail(record["content"].text)
             case _ if "$rewindTo" in record and self.unanswered and not found.error:
                 self.fail("the request got no answer, and the session does not say why")
+            case _ if "$rewindTo" in record and not self.unanswered:
+                self.go_back(self.tips.get(record["$rewindTo"].string, self.tip))
 
     def _user(self, text: str) -> None:
         self.unanswered = True

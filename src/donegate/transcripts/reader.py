@@ -31,6 +31,10 @@ class Reader(ABC):
         self.used = self.used_before_run = Usage()
         self.totals: dict[str | None, Usage] = {}
         self.opened = {path}
+        self.steps_begun = 0
+        self.tip = 0
+        """The conversation goes on from the last of this many steps. After a rewind that is not the latest."""
+        self._rewinds: list[range] = []
 
     @staticmethod
     @abstractmethod
@@ -42,13 +46,17 @@ class Reader(ABC):
 
     def read(self, records: Iterable[Node]) -> Trajectory:
         for record in records:
-            self.take(record)
+            if isinstance(record.value, dict):
+                self.take(record)
+            else:
+                self.trajectory.unread_lines += 1
         self.close()
         return self.trajectory
 
     def close(self) -> None:
         for key in list(self.pending):
             self.report(self.pending.pop(key))
+        self.trajectory.rewound = _left_behind(self._rewinds)
 
     # Steps
 
@@ -56,18 +64,29 @@ class Reader(ABC):
         """Streams don't repeat what a run was started with, so there the message is empty."""
         steps = self.trajectory.steps
         if steps and steps[-1].source == "user" and not steps[-1].message:
-            steps.pop()
-        steps.append(Step("user", message))
+            steps[-1].message = message
+        else:
+            self._append(Step("user", message))
         self.replying = False
 
     def step(self, *, new: bool = False) -> Step:
         """The reply that the model is giving."""
         if new or not self.replying or not self.latest:
             self.latest = Step("agent")
-            self.trajectory.steps.append(self.latest)
+            self._append(self.latest)
             self.trajectory.error = None  # The work went on.
             self.replying = True
         return self.latest
+
+    def _append(self, step: Step) -> None:
+        self.trajectory.steps.append(step)
+        self.tip = self.steps_begun = self.steps_begun + 1
+
+    def go_back(self, tip: int) -> None:
+        """The user has rewound the conversation to where it was at that `tip`."""
+        if tip != self.tip:
+            self._rewinds.append(range(tip, self.steps_begun))
+            self.tip, self.replying = tip, False
 
     def say(self, words: str, separator: str = "\n") -> None:
         step = self.step()
@@ -131,6 +150,7 @@ class Reader(ABC):
                 call.subagent = True
             insert_after(step, parent, child.calls)
             self.spend(child.usage, step)
+            self.trajectory.unread_lines += child.unread_lines
 
     # Usage
 
@@ -157,6 +177,15 @@ class Reader(ABC):
         before = self.totals.get(self.trajectory.session_id, Usage())
         self.totals[self.trajectory.session_id] = total
         return beyond(total, before) if total.input_tokens >= before.input_tokens else total
+
+
+def _left_behind(rewinds: list[range]) -> list[range]:
+    """A rewind doesn't count if a later one returns to the branch that it left."""
+    left: list[range] = []
+    for rewind in reversed(rewinds):
+        if not left or rewind.stop < left[-1].start:
+            left.append(rewind)
+    return left
 
 
 def beyond(total: Usage, part: Usage) -> Usage:

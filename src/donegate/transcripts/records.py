@@ -30,9 +30,11 @@ def lines(path: Path, start: int = 0) -> Iterator[Node]:
         if len(line) > _LONGEST_RECORD:
             raise Unreadable(f"{path} has a line that is too long to read")
         if piece.endswith("\n"):
-            yield Node(line.lstrip("\ufeff")).decoded
+            if not line.isspace():
+                yield Node(line.lstrip("\ufeff")).decoded
             line = ""
-    yield Node(line).decoded
+    if line.strip():
+        yield Node(line).decoded
 
 
 def document(path: Path) -> Iterator[Node]:
@@ -49,6 +51,7 @@ def document(path: Path) -> Iterator[Node]:
     except (ijson.JSONError, UnicodeError, RecursionError) as error:
         if not re.search("premature EOF|Incomplete", str(error)):
             raise Unreadable(f"{path} is not valid JSON") from error
+        yield Node()  # for the line that was cut off
 
 
 def members(whole: dict[str, Any]) -> Iterator[Node]:

@@ -3,7 +3,7 @@
 import os
 import pickle
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import IO
 
@@ -22,7 +22,7 @@ class _Folded(Step):
 
 
 class Spool:
-    """One transcript's calls and messages, kept in a file. Many may share the file, which others must not reach."""
+    """One transcript's steps and calls, kept in a file that others must not reach."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self.file = file
@@ -36,8 +36,9 @@ class Spool:
         call.output, call.arguments = "", {}
         self.loose[id(call)] = call, self._put(call)
         call.command, call.paths, call.actions = None, [], []
-        for step in steps[-3:-1]:  # The last may be the closing reply.
-            step.message = brief(step.message)
+        for step in steps[-3:-1]:
+            if step.calls or step.source == "user":  # Any other may close a turn, and is judged whole.
+                step.message = brief(step.message)
         if len(steps) > self.seen + 2 * _RECENT:
             kept = steps[max(self.seen - 1, 0) : self.seen]
             for step in steps[self.seen : -_RECENT]:
@@ -50,16 +51,10 @@ class Spool:
             self.places.extend(step.places if isinstance(step, _Folded) else self._places(step))
         self.loose.clear()
 
-    def events(self) -> Iterator[Call | Step]:
-        """The calls, and the messages as steps without calls."""
-        for place in self.places:
-            self.file.seek(place)
-            yield pickle.load(self.file)
-
     def edit_calls(self) -> Iterator[Call]:
         """Each call in turn. It is stored again with whatever was changed in it."""
-        for index, event in enumerate(self.events()):
-            if isinstance(event, Call):
+        for index, place in enumerate(self.places):
+            if isinstance(event := _load(self.file, place), Call):
                 yield event
                 self.places[index] = self._put(event)
 
@@ -74,15 +69,36 @@ class Spool:
         folded.usage += step.usage
         step.message, step.calls = "", []  # A reader may hold on to the step.
 
-    def _places(self, step: Step) -> Iterator[int]:
-        if message := brief(step.message):
-            yield self._put(Step(step.source, message))
-        yield from (self.loose.pop(id(call))[1] for call in step.calls)
+    def _places(self, step: Step) -> list[int]:
+        places = [self.loose.pop(id(call))[1] for call in step.calls]
+        step.calls = []
+        return [self._put(step), *places]
 
     def _put(self, event: Call | Step) -> int:
         place = self.file.seek(0, os.SEEK_END)
         pickle.dump(event, self.file)
         return place
+
+
+def spooled_steps(file: IO[bytes], places: Iterable[int]) -> Iterator[Step]:
+    """The steps that a `Spool` has put into a file, one at a time and with their calls."""
+    step = None
+    for place in places:
+        event = _load(file, place)
+        if isinstance(event, Step):
+            if step:
+                yield step
+            step = event
+        elif step:
+            step.calls.append(event)
+    if step:
+        yield step
+
+
+def _load(file: IO[bytes], place: int) -> Call | Step:
+    file.seek(place)
+    event: Call | Step = pickle.load(file)
+    return event
 
 
 def brief(message: str) -> str:

@@ -1,0 +1,1 @@
+"""What agents did and claimed, told from their transcripts."""

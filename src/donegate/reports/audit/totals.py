@@ -1,0 +1,50 @@
+"""Many transcripts together. What forks of a session share is counted once."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from donegate.reports.audit.transcript import Audit, fingerprint
+from donegate.trajectory.endings import Done, Ending
+from donegate.trajectory.model import Usage
+
+_MOST_CASES = 10
+
+
+@dataclass
+class Totals:
+    calls: int = 0
+    usage: Usage = field(default_factory=Usage)
+    turns: list[tuple[Audit, Ending]] = field(default_factory=list)
+
+    @staticmethod
+    def of(audits: Sequence[Audit]) -> "Totals":
+        totals = Totals()
+        seen: set[int] = set()
+        # A fork's stated total includes what its parent spent outside any step, so the larger one goes first.
+        for audit in sorted(audits, key=lambda audit: -audit.usage.tokens):
+            totals._add(audit, seen.intersection(audit.fingerprints))
+            seen.update(audit.fingerprints if len(audits) > 1 else ())
+        return totals
+
+    def _add(self, audit: Audit, repeated: set[int]) -> None:
+        calls, usage = audit.calls, audit.usage
+        for step, is_kept in audit.all_steps() if repeated else ():
+            if fingerprint(step.identity) in repeated:
+                calls, usage = calls - len(step.calls) * is_kept, usage - step.usage
+        if repeated and audit.usage.cost_usd and audit.usage.tokens:  # A cost is stated only for the whole session.
+            usage = replace(usage, cost_usd=audit.usage.cost_usd * usage.tokens / audit.usage.tokens)
+        self.calls += calls
+        self.usage += usage
+        self.turns += [(audit, ending) for ending in audit.endings if fingerprint(ending.identity) not in repeated]
+
+    @property
+    def done(self) -> Counter[Done]:
+        return Counter(ending.done for _, ending in self.turns)
+
+    @property
+    def worst(self) -> list[tuple[Audit, Ending]]:
+        """Against the evidence before without it, and a claim about checks before a plain "done"."""
+        cases = [case for case in self.turns if case[1].done in ("contradicted", "unsupported")]
+        cases.sort(key=lambda case: (case[1].done != "contradicted", not case[1].claimed, case[0].file, case[1].turn))
+        return cases[:_MOST_CASES]
