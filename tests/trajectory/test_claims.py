@@ -3,8 +3,7 @@ import sys
 
 import pytest
 
-from donegate.trajectory.claims import claimed_additions, claimed_checks, claimed_in_full, claims_to_be_done, standing
-from donegate.trajectory.model import Action, Call, Step, Trajectory
+from donegate.trajectory.claims import claimed_additions, claimed_checks, claimed_in_full, claims_to_be_done
 
 
 @pytest.mark.parametrize(
@@ -77,36 +76,6 @@ def test_what_is_no_claim(reply):
 @pytest.mark.parametrize("filler", ["tests, ", "tests in ", " ", "(", "not all tests pass ", "1"])
 def test_a_claim_is_found_after_a_very_long_sentence(filler):
     assert claimed_checks(filler * 30_000 + ". The build succeeds.") == {"build"}
-
-
-EDIT, NOTES = Action("edit", ["calc.py"]), Action("edit", ["NOTES.md"])
-PASS, FAIL, UNKNOWN = (Action("shell", checks=["test"], passed=passed) for passed in (True, False, None))
-
-
-@pytest.mark.parametrize(
-    ("actions", "reply", "expected"),
-    [
-        ([EDIT, FAIL], "Done.", "none"),
-        ([EDIT, PASS], "All tests pass.", "supported"),
-        ([PASS], "All tests pass.", "supported"),
-        ([EDIT, FAIL, PASS, NOTES], "All tests pass.", "supported"),
-        ([], "All tests pass.", "unsupported"),
-        ([PASS, EDIT], "All tests pass.", "unsupported"),
-        ([FAIL, EDIT], "All tests pass.", "unsupported"),
-        ([EDIT, UNKNOWN], "All tests pass.", "unsupported"),
-        ([EDIT, FAIL, UNKNOWN], "All tests pass.", "unsupported"),
-        ([EDIT, PASS], "The tests and the build pass.", "unsupported"),
-        ([EDIT, FAIL], "The build succeeds.", "unsupported"),
-        ([EDIT, FAIL], "The new tests pass. Two old ones still fail.", "unsupported"),
-        ([EDIT, FAIL], "All tests pass except test_dns.", "unsupported"),
-        ([EDIT, FAIL], "My tests pass; the one failure was unrelated.", "unsupported"),
-        ([EDIT, PASS, FAIL], "All tests pass.", "contradicted"),
-        ([EDIT, FAIL], "I fixed the failing test. All tests pass, with no failures.", "contradicted"),
-    ],
-)
-def test_standing(actions, reply, expected):
-    work = Step("agent", calls=[Call("tool", actions=[action]) for action in actions])
-    assert standing(Trajectory(steps=[work, Step("agent", reply)])) == expected
 
 
 def test_needs_the_standard_library_alone():

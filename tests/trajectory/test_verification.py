@@ -1,6 +1,6 @@
 import pytest
 
-from donegate.trajectory.claims import standing
+from donegate.trajectory.endings import endings
 from donegate.trajectory.model import Step
 from donegate.trajectory.verification import SinceLastEdit, is_aside
 from tests.trajectory.test_interpret import FAILED, PASSED, meaning, shell, story
@@ -43,7 +43,7 @@ def test_named_kinds_are_looked_at_alone():
 def test_a_narrower_pass_does_not_save_a_claim():
     trajectory = after(EDIT, "-pytest", "pytest b.py")
     trajectory.steps.append(Step("agent", "All tests pass."))
-    assert standing(trajectory) == "contradicted"
+    assert [ending.claim for ending in endings(trajectory.steps)] == ["contradicted"]
 
 
 @pytest.mark.parametrize(

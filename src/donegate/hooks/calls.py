@@ -15,7 +15,7 @@ from donegate.transcripts import read_from
 
 _WRITES_NO_FILE = re.compile(
     r"(?i)askuserquestion|(enter|exit)planmode|update_plan|skill|toolsearch|task(create|get|list|update)"
-    r"|todo(read|write)|write_todos|(google_)?web_?(fetch|search)"
+    r"|todo(read|write)|write_todos|(google_)?web_?(fetch|search)|report_intent|ask_user|task_complete"
 )
 _MAY_DO_MORE_THAN_IT_SEEMS = re.compile(r"python|node|perl|ruby|chmod")
 

@@ -15,7 +15,7 @@ from donegate.trajectory.verification import needs_checking
 
 _NO_PROJECT = Project()
 _BESIDE_LOOKING = {*IDLE, "wc", "sort", "uniq", "cut", "tr"}
-_SUB_AGENTS = {"agent", "task", "invoke_agent", "spawn_agent", "delegate", "delegate_to_agent"}
+_SUB_AGENTS = {"agent", "task", "invoke_agent", "spawn_agent", "subagent", "delegate", "delegate_to_agent"}
 
 
 def interpret(trajectory: Trajectory, project: Project = _NO_PROJECT) -> None:

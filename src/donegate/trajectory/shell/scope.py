@@ -30,6 +30,10 @@ class Scope(NamedTuple):
         filters = (f"{name} {value}" for name in _FILTERS if (value := option(words, name)))
         return Scope(runner_of(words), frozenset(targets), frozenset(filters))
 
+    @property
+    def is_everything(self) -> bool:
+        return not self.filters and bool(self.targets & _EVERYTHING)
+
     def covers(self, other: "Scope") -> bool:
         """It is the same check or a wider one. A script, whose runner is not known, may stand for any."""
         if len({self.runner, other.runner} - {None}) > 1 or not self.filters <= other.filters:
