@@ -11,6 +11,7 @@ from donegate.transcripts import records
 from donegate.transcripts.atif import Atif
 from donegate.transcripts.claude_code import ClaudeCode
 from donegate.transcripts.codex import CodexSession, CodexStream
+from donegate.transcripts.copilot_cli import CopilotCli
 from donegate.transcripts.gemini_cli import GeminiSession, GeminiStream
 from donegate.transcripts.mini_swe_agent import MiniSweAgent
 from donegate.transcripts.node import Node
@@ -22,6 +23,7 @@ from donegate.transcripts.swe_agent import SweAgent
 FORMATS: dict[str, list[type[Reader]]] = {
     "Claude Code": [ClaudeCode],
     "Codex": [CodexStream, CodexSession],
+    "Copilot CLI": [CopilotCli],
     "Gemini CLI": [GeminiStream, GeminiSession],
     "OpenCode": [OpenCode],
     "mini-swe-agent": [MiniSweAgent],
