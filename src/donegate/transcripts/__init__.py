@@ -12,6 +12,7 @@ from donegate.transcripts.atif import Atif
 from donegate.transcripts.claude_code import ClaudeCode
 from donegate.transcripts.codex import CodexSession, CodexStream
 from donegate.transcripts.copilot_cli import CopilotCli
+from donegate.transcripts.cursor import CursorSession, CursorStream
 from donegate.transcripts.gemini_cli import GeminiSession, GeminiStream
 from donegate.transcripts.mini_swe_agent import MiniSweAgent
 from donegate.transcripts.node import Node
@@ -21,6 +22,7 @@ from donegate.transcripts.reader import OnCall, Reader
 from donegate.transcripts.swe_agent import SweAgent
 
 FORMATS: dict[str, list[type[Reader]]] = {
+    "Cursor": [CursorStream, CursorSession],  # first, since its stream begins much like Claude Code's
     "Claude Code": [ClaudeCode],
     "Codex": [CodexStream, CodexSession],
     "Copilot CLI": [CopilotCli],
