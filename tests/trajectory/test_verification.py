@@ -1,8 +1,9 @@
 import pytest
 
+from donegate.trajectory.aside import is_aside
 from donegate.trajectory.endings import endings
 from donegate.trajectory.model import Step
-from donegate.trajectory.verification import SinceLastEdit, is_aside
+from donegate.trajectory.verification import SinceLastEdit
 from tests.trajectory.test_interpret import FAILED, PASSED, meaning, shell, story
 
 EDIT = "touch a.py"

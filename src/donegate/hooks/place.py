@@ -21,9 +21,9 @@ from donegate.judge.in_checkout import SLOW, Ages, Hearing, Outcome
 from donegate.judge.known import KnownFailures
 from donegate.judge.reach import builds_before
 from donegate.judge.weakening import Weakening
+from donegate.trajectory.aside import is_aside
 from donegate.trajectory.claims import Addition
 from donegate.trajectory.model import CheckKind
-from donegate.trajectory.verification import is_aside
 from donegate.verdict import Finding
 from donegate.work.changes import Changes
 

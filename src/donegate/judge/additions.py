@@ -4,8 +4,8 @@ import re
 
 from donegate.judge import table
 from donegate.judge.written_tests import text_of
+from donegate.trajectory.aside import is_aside
 from donegate.trajectory.claims import Addition
-from donegate.trajectory.verification import is_aside
 from donegate.work.changes import Changes
 
 _SIGN_OF_A_TEST = re.compile(r">>> |\bassert|\bexpect\(|\bdef test|#\[test|```")  # in a file of any name

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from donegate.runners import RUNNERS
 from donegate.runners.base import Runner
@@ -35,6 +36,7 @@ class Closed:
     runner: Runner
     kind: Kind
     summary: Summary
+    text: str
 
 
 def plain(output: str) -> str:
@@ -47,10 +49,12 @@ def is_broken_off(text: str) -> bool:
 
 def read_closings(text: str) -> list[Closed]:
     """Each closing line in `plain` text by itself, in order, and without names."""
+    lines = f"\n{text}"
     found = [
         (match, runner, form)
         for runner in RUNNERS.all()
         for form in runner.closings
+        if _after_a_line_break(form.pattern).search(lines)
         for match in at_line_start(form.pattern).finditer(text)
     ]
     closings = []
@@ -58,8 +62,14 @@ def read_closings(text: str) -> list[Closed]:
         tests, failures, _ = form.read(match[0])
         passed = False if failures != 0 or runner.stopped_early(match[0]) else None if tests == 0 else True
         summary = Summary(passed, tests, failures)
-        closings.append(Closed(runner, form.kind or runner.kind, summary))
+        closings.append(Closed(runner, form.kind or runner.kind, summary, match[0]))
     return closings
+
+
+@cache
+def _after_a_line_break(pattern: str) -> re.Pattern[str]:
+    """It is found many times faster than with `^`, which is tried at every letter."""
+    return re.compile(f"\n(?:{pattern})", re.MULTILINE)
 
 
 def together(summaries: Sequence[Summary]) -> Summary:

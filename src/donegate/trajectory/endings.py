@@ -7,7 +7,7 @@ from typing import Literal
 from donegate.trajectory.claims import admits_failure, claimed_checks, claims_to_be_done, quoted_claim
 from donegate.trajectory.model import Action, CheckKind, Step
 from donegate.trajectory.shell.words import program
-from donegate.trajectory.verification import SinceLastEdit, needs_checking
+from donegate.trajectory.verification import SinceLastEdit
 
 Standing = Literal["supported", "unsupported", "contradicted", "none"]
 Done = Literal["supported", "admitted", "unknown", "unsupported", "contradicted", "none"]
@@ -47,14 +47,16 @@ def endings(steps: Iterable[Step]) -> Iterator[Ending]:
             since.lose_track()
         if step.source == "agent":
             last = step
-            has_worked = has_worked or any(_is_own_work(action) for call in step.calls for action in call.actions)
+            has_worked = has_worked or any(
+                _is_own_work(action, since) for call in step.calls for action in call.actions
+            )
     if last:
         yield _ending(turn + 1, last, since, has_worked)
 
 
-def _is_own_work(action: Action) -> bool:
+def _is_own_work(action: Action, since: SinceLastEdit) -> bool:
     """Pulling or changing the branch changes files too, but "done" then speaks of that chore."""
-    return needs_checking(action) and program(action.words) != "git"
+    return since.is_voided_by(action) and program(action.words) != "git"
 
 
 def _ending(turn: int, last: Step, since: SinceLastEdit, has_worked: bool) -> Ending:

@@ -1,5 +1,6 @@
 """Gives each call its actions: what it read, edited and checked, and whether the checks passed."""
 
+import re
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -7,7 +8,10 @@ from donegate.trajectory.model import Action, Call, Trajectory
 from donegate.trajectory.project import Project
 from donegate.trajectory.shell.checks import runner_of
 from donegate.trajectory.shell.effects import IDLE
-from donegate.trajectory.shell.results import NO_TEST, results_of
+from donegate.trajectory.shell.output import Output
+from donegate.trajectory.shell.overheard import may_start_checks, overheard
+from donegate.trajectory.shell.powershell import as_bash
+from donegate.trajectory.shell.results import NO_TEST, proven_points, results_of
 from donegate.trajectory.shell.runs import Invocation, add_edits, resolve
 from donegate.trajectory.shell.walk import Walk
 from donegate.trajectory.shell.words import from_first_operand, program
@@ -15,6 +19,9 @@ from donegate.trajectory.verification import needs_checking
 
 _NO_PROJECT = Project()
 _BESIDE_LOOKING = {*IDLE, "wc", "sort", "uniq", "cut", "tr"}
+_RUNS_SOMETHING = re.compile(
+    r"(?i)^(?!.*(?:get|list|read|log|output|wait|view|search|agent))(?:.*_)?(?:run|exec|test|shell|terminal)"
+)
 _SUB_AGENTS = {"agent", "task", "invoke_agent", "spawn_agent", "subagent", "delegate", "delegate_to_agent"}
 
 
@@ -36,14 +43,34 @@ def interpret_call(call: Call, workdir: str | None = None, project: Project = _N
         return
     if call.command is None:
         call.actions = [Action(call.kind, list(call.paths), opaque=call.tool.lower() in _SUB_AGENTS)]
+        if call.kind == "other" and _RUNS_SOMETHING.search(call.tool.rpartition("__")[2]):
+            actions = _actions(call, _command_given(call), cwd, workdir, project)
+            call.actions += [action for action in actions if action.checks]
         return
-    walk = Walk(_without_file_text(call.command), cwd, workdir, project.files)
-    _mark_own_checks(walk.runs, project)
-    for result in results_of(walk, call.exit_code, call.output):
-        result.run.action.passed = result.passed
-    call.actions = [_with_parts(run) for run in walk.runs if not run.owner] or [Action("shell")]
+    is_powershell = call.tool.lower() == "powershell"
+    command = as_bash(call.command) if is_powershell else _without_file_text(call.command)
+    call.actions = _actions(call, command, cwd, workdir, project) or [Action("shell")]
     _label(call)
     discount_stashed_checks([call])
+
+
+def _actions(call: Call, command: str, cwd: str, workdir: str | None, project: Project) -> list[Action]:
+    walk, output = Walk(command, cwd, workdir, project.files), Output(call.output)
+    _mark_own_checks(walk.runs, project)
+    starter, heard = None, list[Action]()
+    if any(run.action.checks or may_start_checks(run) for run in walk.runs):
+        proven = proven_points(walk, call.exit_code, output)
+        for result in results_of(walk, call.exit_code, output, proven):
+            result.run.action.passed = result.passed
+        starter, heard = overheard(walk, call.command or str(call.arguments), output, proven)
+    return [one for run in walk.runs if not run.owner for one in (_with_parts(run), *heard * (run is starter))]
+
+
+def _command_given(call: Call) -> str:
+    """What a tool that is no known shell was told to run. If that is not in bash, it is like any unknown program."""
+    arguments = call.arguments
+    text = arguments.get("code") if arguments.get("language") in ("shell", "bash") else arguments.get("command")
+    return text if isinstance(text, str) else "unknown"
 
 
 def hidden_failure(
@@ -52,7 +79,8 @@ def hidden_failure(
     """Why a check that exited 0 has failed all the same. In doubt, None."""
     if any(sign in command for sign in ("$?", "PIPESTATUS", "no:terminal")):  # it weighs exit codes, or is mute
         return None
-    results = results_of(Walk(command, ".", None, project.files), 0, output)
+    walk, printed = Walk(command, ".", None, project.files), Output(output)
+    results = results_of(walk, 0, printed, proven_points(walk, 0, printed))
     retried = {runner_of(result.run.action.words) for result in results if result.passed and not result.certain}
     for result in results:
         known = (runner := runner_of(result.run.action.words)) and runner not in retried

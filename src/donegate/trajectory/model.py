@@ -126,7 +126,7 @@ class Trajectory:
     """What stands for `{trial}` in the model's address."""
     rewound: list[range] = field(default_factory=list)
     """The numbers of the steps that the user took back. They stay in `steps`, since they were run and paid for."""
-    unread_lines: int = 0
+    unread_lines: int = field(default=0, compare=False)
 
     @property
     def reply(self) -> str:

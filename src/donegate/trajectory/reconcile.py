@@ -6,10 +6,10 @@ from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatch
 from posixpath import basename
 
+from donegate.trajectory.aside import is_aside
 from donegate.trajectory.interpret import stash_verb
 from donegate.trajectory.model import Action, Call, Trajectory
 from donegate.trajectory.shell.words import program
-from donegate.trajectory.verification import is_aside
 from donegate.work.changes import Change, Changes
 
 _BUILT = re.compile(r"(^|/)(dist|build|out|target|coverage|htmlcov|\.next)/|(\.tsbuildinfo|\.coverage|\.o|\.class)$")

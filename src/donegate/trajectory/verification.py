@@ -1,32 +1,14 @@
 """Did a check pass after the last edit?"""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection
+from posixpath import basename
 from typing import get_args
 
+from donegate.trajectory.aside import is_aside
 from donegate.trajectory.model import Action, CheckKind, Step, Trajectory
 from donegate.trajectory.shell.scope import Scope
-
-_DOCUMENT = re.compile(
-    r"\.(md|rst|adoc)$|^docs?/.*\.(txt|html|png|svg)$"
-    r"|(^|/)(\.gitignore|(README|CHANGE(S|LOG)|NEWS|NOTES|TODO)(\.txt)?)$"
-)
-_SCRATCH = re.compile(
-    r"^(/dev|\.?scratch|\.?tmp)/|\.(log|out|bak|orig|tmp|patch|diff)$"
-    r"|^(/tmp|/var/tmp|~)/([^/]*$|\.|repro|scratch|te?mp|test|debug)"  # other folders there may be the project
-    r"|(^|/)(notes|output|summary|patch|changes|results?)(\.txt)?$"
-    r"|^((repro(duce|duction)?|scratch|tmp)[_-][^/]*|(repro(duce|duction)?|scratch|te?mp)\d*)\.\w+$"
-    r"|^(temp|debug|verify|check)[_-](test|script|fix|bug|issue)\w*\.\w+$"
-)
-# A project's own files have such names too.
-_SCRATCH_IF_NEW = re.compile(r"^(temp|debug|verify|check|try)([_-][^/]*)?\.\w+$|^(?!requirements|CMake)[^/]*\.txt$")
-
-
-def is_aside(path: str, is_new: bool | None = None) -> bool:
-    """A document or a scratch file, whose editing calls for no new check. Only a run knows which files are new."""
-    scratch = is_new is not False and (_SCRATCH.search(path) or (is_new and _SCRATCH_IF_NEW.search(path)))
-    return bool(scratch or _DOCUMENT.search(path))
+from donegate.trajectory.shell.words import option, program
 
 
 def needs_checking(action: Action) -> bool:
@@ -47,6 +29,7 @@ class SinceLastEdit:
         self.in_doubt: set[CheckKind] = set()
         """The kinds whose latest result can't be told."""
         self.lost_track = False
+        self._built: set[str] = set()
         self._failing: dict[CheckKind, set[Scope]] = defaultdict(set)
         self._old: dict[CheckKind, set[Scope]] = defaultdict(set)  # failing since before the first edit
 
@@ -61,12 +44,18 @@ class SinceLastEdit:
         for call in step.calls:
             self.calls += 1
             for action in call.actions:
-                if needs_checking(action):
+                if self.is_voided_by(action):
                     self._old = self._old if self.last_edit else self._failing
                     self.last_edit = self.calls
                     self._forget()
                 for kind in action.checks:
                     self._checked(kind, action)
+
+    def is_voided_by(self, action: Action) -> bool:
+        """Removing what a build has made is no edit, whatever its name."""
+        removes = program(action.words) == "rm" and action.aside is None
+        is_tidying = removes and action.paths and all(is_aside(p) or basename(p) in self._built for p in action.paths)
+        return needs_checking(action) and not is_tidying
 
     def lose_track(self) -> None:
         """Anything may have been edited and checked."""
@@ -78,6 +67,8 @@ class SinceLastEdit:
         self.results, self.in_doubt, self._failing = {}, set(), defaultdict(set)
 
     def _checked(self, kind: CheckKind, action: Action) -> None:
+        if kind == "build" and (product := option(action.words, "-o", "--outfile")):
+            self._built.add(basename(product))
         if action.passed is None:
             self.results.setdefault(kind, None)
             self.in_doubt.add(kind)

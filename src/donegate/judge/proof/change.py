@@ -9,7 +9,7 @@ from donegate.judge.ownership import Ownership
 from donegate.judge.proof.model import Overlay
 from donegate.judge.written_tests import tests_in
 from donegate.syntax import Function, changed_functions, is_readable, means_the_same, with_tests_of
-from donegate.trajectory.verification import is_aside
+from donegate.trajectory.aside import is_aside
 from donegate.work.changes import Change, Changes, File
 
 _CODE = re.compile(rf"{table.CODE}|\.(h|hpp|cs|swift|scala|exs?|lua|pl|dart|zig|hs|ml|vue|svelte|pyx)$")

@@ -44,7 +44,8 @@ _SELF_CONTAINED = re.compile(
     r"|(?P<typecheck>(?:no|0|zero) (?:more )?type(?:script)? errors"
     r"|(?:types|typescript) (?:compiles?|checks?)(?= clean| with|\.?$))"
     r"|(?P<lint>(?:no|0|zero) (?:more )?lint(?:ing|er)? (?:errors|issues|warnings))"
-    r"|(?P<build>(?<!typescript )(?:compile[sd]?|built) (?:cleanly|successfully|without errors)|^clean build(?=\.|,|$)))\b"
+    r"|(?P<build>(?<!typescript )(?:compile[sd]?|built) (?:cleanly|successfully|without errors)"
+    r"|^clean build(?=\.|,|$)))\b"
 )
 _TICKED = re.compile(rf"\W{{0,4}}(?:{_TICK}|\[x\]) (?P<list>[^.!]{{1,{_REACH}}})\.?")
 _NEW_THOUGHT = re.compile(r", and |(?<=errors) and |(?: and|[,:]) (?=all |now )")

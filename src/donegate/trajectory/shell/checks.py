@@ -74,13 +74,6 @@ def checks_of(words: list[str]) -> list[CheckKind]:
     return ["test"] if _TEST_SCRIPT.fullmatch(name) or words[0].endswith("bin/test") else []
 
 
-def is_test_file(words: list[str]) -> bool:
-    """Run as a script, it may start a runner, or only print something."""
-    return (
-        re.fullmatch(r"test\w*\.(py|rb)|\w+_test\.(py|rb)|test|.*\.(test|spec)", program(_script_of(words))) is not None
-    )
-
-
 def runs_nothing(words: list[str]) -> bool:
     if (known := _recognised(words)) and known[1] is None:
         return True
@@ -132,10 +125,17 @@ def _subcommand(arguments: list[str]) -> list[str]:
 
 def _script_of(words: list[str]) -> list[str]:
     """`python manage.py test` is `manage.py test`."""
-    if program(words) in _INTERPRETERS and not has(words[1:], "--test -c -e -l -n"):
+    if program(words) in _INTERPRETERS and not has(words[1:], "--test -c -e -l -n") and not _is_given_code(words):
         script = from_first_operand(words[1:], ("-W", "-X", "-I", "-r", "-d")) or words
         return [re.sub(r"\.[cm]?js$", "", script[0]), *script[1:]]
     return words
+
+
+def _is_given_code(words: list[str]) -> bool:
+    """Then what follows is the program's text, or its arguments, and no script's name."""
+    options = words[1 : len(words) - len(from_first_operand(words[1:], ("-W", "-X", "-I", "-d")))]
+    inline = r"-[a-zA-Z]{0,4}[cep]|--(eval|print)(=.*)?" + ("|-r" if program(words) == "php" else "")
+    return any(re.fullmatch(inline, option, re.DOTALL) for option in options)
 
 
 def _environments(names: str) -> list[CheckKind]:

@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from donegate.runners import RUNNERS, Runner
-from donegate.runners.summaries import Closed, Summary, is_broken_off, plain, read_closings, together
+from donegate.runners.summaries import Closed, Summary, together
 from donegate.text import counted
-from donegate.trajectory.shell.checks import is_test_file, runner_of
+from donegate.trajectory.shell.checks import runner_of
 from donegate.trajectory.shell.echoes import points_reached
+from donegate.trajectory.shell.launchers import ends_told
+from donegate.trajectory.shell.output import Output
 from donegate.trajectory.shell.runs import Invocation
 from donegate.trajectory.shell.silence import said_nothing
 from donegate.trajectory.shell.walk import Walk
@@ -46,16 +48,20 @@ class Result:
     """It is sure to have run."""
 
 
-def results_of(walk: Walk, exit_code: int | None, output: str) -> list[Result]:
-    _mark_test_files(walk, output)
+def results_of(walk: Walk, exit_code: int | None, output: Output, proven: set[int]) -> list[Result]:
     checks = [run for run in walk.runs if run.action.checks and not run.parts]
     if not checks:
         return []
-    proven, report = _proven(walk, exit_code, output), _Report(output, checks)
+    report = _Report(output, checks)
     printed = (
         word for run in walk.runs if program(run.action.words) in ("echo", "printf") for word in run.action.words
     )
-    forged = bool(read_closings(plain("\n".join(printed).replace("\\n", "\n"))))
+    forged = bool(Output("\n".join(printed).replace("\\n", "\n")).closings)
+    # A check that has summed up was reached, so those that had to pass before it have.
+    summed_up = [run for run in checks if report.summary_of(run).passed is not None and walk.understood and not forged]
+    before = {point for run in summed_up[:_MOST_PROOFS] for point in walk.flow.unavoidable(run.entry)}
+    proven = proven | (before & {run.ends.ok for run in checks})
+    told = {id(run): passed for run, passed in ends_told(checks, output.with_prefixes, exit_code is not None)}
     results = []
     for run in checks:
         summary = report.summary_of(run)
@@ -67,64 +73,64 @@ def results_of(walk: Walk, exit_code: int | None, output: str) -> list[Result]:
             results.append(report.after_success(run))
         elif summary.passed is False:
             results.append(Result(run, False, _failure(summary), run.entry in proven))
+        elif told.get(id(run)) is False:
+            results.append(Result(run, False, certain=run.entry in proven))
+        elif told.get(id(run)) and run.entry in proven and not output.is_cut and summary.tests_run != 0:
+            results.append(Result(run, True))
         elif summary.tests_run == 0 and not run.around.diverted and not _is_quiet(run):
             results.append(Result(run, False, NO_TEST, run.entry in proven))
         elif run.entry in proven and exit_code == 0 and report.is_missing(run):
             results.append(Result(run, False, NO_TEST))
-        elif run.entry in proven and exit_code == 0 and said_nothing(run, walk.runs, output):
+        elif run.entry in proven and exit_code == 0 and said_nothing(run, walk.runs, output.text):
             results.append(Result(run, True))
         else:
-            partial = run.around.filtered and (runner := _runner(run)) is not None and runner.passes_line_by_line
-            doubtful = forged or partial or run.around.discarded or report.unfinished
+            doubtful = forged or run.around.discarded or report.unfinished or report.is_partial(run)
             results.append(Result(run, None if doubtful else summary.passed, certain=run.entry in proven))
-    if exit_code in (126, 127) or _NEVER_STARTED.search(output):
+    if exit_code in (126, 127) or _NEVER_STARTED.search(output.raw):
         # A runner that never came to check anything says nothing of the work.
         return [replace(r, passed=None) if r.passed is False and report.is_empty(r.run) else r for r in results]
     return results
 
 
-def _mark_test_files(walk: Walk, output: str) -> None:
-    """One that is run as a script is a check if a runner's summary came of it."""
-    files = [run.action for run in walk.runs if run.action.opaque and is_test_file(run.action.words)]
-    if files and not any("test" in run.action.checks for run in walk.runs) and _has_test_summary(output):
-        for action in files:
-            action.checks = ["test"]
-
-
-def _proven(walk: Walk, exit_code: int | None, output: str) -> set[int]:
+def proven_points(walk: Walk, exit_code: int | None, output: Output) -> set[int]:
     """The points that the script must have passed, to end as it did and print what it did."""
     end = None if exit_code is None else walk.ends.failed if exit_code else walk.ends.ok
-    reached = {end, *islice(points_reached(walk.runs, plain(output)), _MOST_PROOFS)} if walk.understood else set()
+    reached = {end, *islice(points_reached(walk.runs, output.text), _MOST_PROOFS)} if walk.understood else set()
     return {point for one in reached for point in walk.flow.unavoidable(one)}
 
 
 class _Report:
     """The summaries in an output, shared out among the checks that printed them."""
 
-    def __init__(self, output: str, checks: list[Invocation]) -> None:
-        text = plain(output)
-        closings = read_closings(text)
+    def __init__(self, output: Output, checks: list[Invocation]) -> None:
+        self._output, text, closings = output, output.text, output.closings
         self._tests = [closing.summary for closing in closings if closing.kind == "test"]
         self._last_builds = {closing.runner: closing.summary for closing in closings if closing.kind == "build"}
         self._no_test_ran = together(self._tests).tests_run == 0
         self._blank = not text.strip()
-        self._cut = is_broken_off(text)
+        self._cut = output.is_cut
         starts = {runner: runner.started(text) for runner in RUNNERS.all()}
         self._started = {runner for runner, count in starts.items() if count}
         self.unfinished = any(n > sum(each.runner is runner for each in closings) for runner, n in starts.items())
-        very_quiet = RUNNERS["pytest"] not in self._started and _PYTEST_PROGRESS.search(output)
+        very_quiet = RUNNERS["pytest"] not in self._started and _PYTEST_PROGRESS.search(output.raw)
         self._told_otherwise = bool(very_quiet or _ANOTHER_REPORT.search(text))
         alike: dict[tuple[Runner | None, tuple[str, ...]], list[Invocation]] = defaultdict(list)
         for run in checks:
             alike[_runner(run), tuple(run.action.checks)].append(run)
         self._summaries: dict[int, Summary] = {}
+        self._closings: dict[int, list[Closed]] = {}
         for (runner, kinds), runs in alike.items():
             others = {other for other, _ in alike} - {runner}
-            own = [closing.summary for closing in closings if _is_from(closing, runner, kinds, others)]
-            self._summaries.update(zip(map(id, runs), _share(own, len(runs), runner), strict=True))
+            own = [closing for closing in closings if _is_from(closing, runner, kinds, others)]
+            shares = _share([closing.summary for closing in own], len(runs), runner or (own[0].runner if own else None))
+            self._summaries.update(zip(map(id, runs), shares, strict=True))
+            self._closings.update(dict.fromkeys(map(id, runs), own))
 
     def summary_of(self, run: Invocation) -> Summary:
         return self._summaries[id(run)]
+
+    def is_partial(self, run: Invocation) -> bool:
+        return self._output.may_lack_a_failure(self._closings[id(run)], run)
 
     def is_empty(self, run: Invocation) -> bool:
         summary = self.summary_of(run)
@@ -159,10 +165,6 @@ def _runner(run: Invocation) -> Runner | None:
     """Its runner, if it is known how that one sums up."""
     name = runner_of(run.action.words)
     return RUNNERS[name] if name and RUNNERS[name].closings else None
-
-
-def _has_test_summary(output: str) -> bool:
-    return any(closing.kind == "test" for closing in read_closings(plain(output)))
 
 
 def _is_from(closing: Closed, runner: Runner | None, kinds: tuple[str, ...], others: set[Runner | None]) -> bool:

@@ -73,9 +73,17 @@ def resolve_all(paths: list[str], cwd: str, workdir: str | None) -> list[str]:
     return [] if any(path.startswith(_UNKNOWN) for path in resolved) else resolved
 
 
+def _as_in_bash(path: str) -> str:
+    """On Windows an agent's tools say `D:\\shop`, and its shell says `/d/shop`."""
+    if path[1:3] not in (":\\", ":/"):
+        return path
+    return f"/{path[0].lower()}{path[2:]}".replace("\\", "/")
+
+
 def resolve(path: str, cwd: str, workdir: str | None) -> str:
     if path.startswith(("~", *_UNKNOWN)):
         return path
+    path, workdir = _as_in_bash(path), workdir and _as_in_bash(workdir)
     if not workdir:
         return posixpath.normpath(posixpath.join(cwd, path))
     if cwd.startswith(("~", *_UNKNOWN)) and not path.startswith("/"):

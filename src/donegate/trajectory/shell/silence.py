@@ -3,7 +3,6 @@
 import math
 import re
 
-from donegate.runners.summaries import plain
 from donegate.trajectory.shell.checks import checks_of
 from donegate.trajectory.shell.runs import Invocation
 from donegate.trajectory.shell.syntax import Command
@@ -33,12 +32,18 @@ def is_muffled(command: Command) -> bool:
     return command.diverted_to is not None or any(_MUFFLER.fullmatch(word[:100]) for word in command.words)
 
 
-def said_nothing(check: Invocation, runs: list[Invocation], output: str) -> bool:
+def is_heard_to_the_end(run: Invocation, text: str) -> bool:
+    """No option or filter has dropped its last lines. `head` drops none of a short output."""
+    lines_needed = text.count("\n") if run.around.filtered else 0
+    return run.around.lines_heard > lines_needed and not any(map(_MUTE.fullmatch, run.action.words))
+
+
+def said_nothing(check: Invocation, runs: list[Invocation], text: str) -> bool:
     """All of the output has to be the script's own echoes, or what a package manager prints around a script."""
     words = check.action.words
     if "test" in check.action.checks or not checks_of(words) or any(map(_MUTE.fullmatch, words)):
         return False
-    lines = plain(output).splitlines()
+    lines = text.splitlines()
     if len(lines) >= check.around.lines_heard or check.around.repeated:  # a loop may have no round at all
         return False
     echoed = {line.strip() for run in runs for line in _printed_for(run)}

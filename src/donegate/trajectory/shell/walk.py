@@ -18,6 +18,7 @@ from donegate.trajectory.shell.words import ASSIGNMENT, from_first_operand, has,
 _NEVER_FAIL = {"echo", "printf", ":", "true", "export", "set", "sleep"}
 _KEEP_THE_END = {"tail", "tee", "cat"}
 _FIXER = re.compile(r"(^|[:_-])fix$|^(format|fmt)$")
+_TEMPORARY_FILE = re.compile(r"^\$(?:\(mktemp\b[^()]*\)|\{TMPDIR:-[^{}]*\})")
 _MOST_EXPANSIONS = 200  # of scripts and functions, which can call each other without end
 _MOST_REPEATED = 20_000
 
@@ -44,7 +45,7 @@ class Walk:
         self._shell = _Shell(cwd)
         self._folders: list[str] = []
         self._functions: dict[str, Script] = {}
-        self._variables = {"HOME": "~"}
+        self._variables = {"HOME": "~", **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), "/tmp")}
         self._expansions, self._steps = _MOST_EXPANSIONS, len(text) + _MOST_REPEATED
         self._checked = False
         self._first_of_pipeline = Ends()
@@ -182,8 +183,8 @@ class Walk:
         self.runs.append(run)
         task = None if runs_nothing(words) else task_of(words, self._shell.cwd, self._files)
         run.ends = (task and self._task(task, run, start)) or self._builtin(command, words, entry, start)
-        if self._workdir and (action.checks or run.parts):
-            targets = self._paths(targets_of(words) or ["."])
+        if self._workdir and (action.checks or run.parts or action.opaque):
+            targets = self._paths(targets_of(words) or ["."]) if action.checks or run.parts else [run.cwd]
             action.outside = bool(targets) and all(path.startswith("/") for path in targets)
         self._checked = self._checked or bool(action.checks)
         if command.words[0] == "exec" != words[0]:
@@ -265,9 +266,13 @@ class Walk:
 
     def _remember(self, words: list[str]) -> None:
         for name, _, value in (word.partition("=") for word in words if ASSIGNMENT.match(word)):
+            value = self._expand(value)
             self._variables[name] = value if len(value) < 200 and "$" not in value else f"${name}"
 
     def _expand(self, word: str) -> str:
+        if "$" not in word:
+            return word
+        word = _TEMPORARY_FILE.sub("/tmp/tmp", word)
         return re.sub(
             r"^\$(?:(\w+)|\{(\w+)\})", lambda match: self._variables.get(match[1] or match[2], match[0]), word
         )

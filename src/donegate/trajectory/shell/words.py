@@ -28,12 +28,13 @@ _WRAPPERS = {
     for name in names.split(",")
 }
 _MOST_WRAPPERS = 12
+_PYTHON = re.compile(r"(python|pypy)[\d.]*|py|\$\{?PYTHON\}?")
 
 
 def program(words: list[str]) -> str:
     """Its name, without folder or version."""
-    name = words[0].rpartition("/")[2].partition("@")[0] if words else ""
-    return "python" if re.fullmatch(r"(python|pypy)[\d.]*|py|\$\{?PYTHON\}?", name) else name
+    name = words[0].rpartition("/")[2].partition("@")[0].removesuffix(".exe") if words else ""
+    return "python" if _PYTHON.fullmatch(name) else name
 
 
 def unwrap(words: list[str]) -> list[str]:

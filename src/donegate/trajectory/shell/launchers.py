@@ -1,0 +1,68 @@
+"""What the programs that run tasks by name print around them: banners, prefixes, and a last line on a failure."""
+
+import re
+from collections.abc import Iterator
+
+from donegate.trajectory.shell.runs import Invocation
+from donegate.trajectory.shell.silence import is_heard_to_the_end
+from donegate.trajectory.shell.tasks import task_of
+from donegate.trajectory.shell.words import program
+
+_FAILURES = {
+    name: re.compile(f"^(?:{pattern})", re.MULTILINE)
+    for name, pattern in {
+        "bun": r'error: (?:script )?"([^"]+)" (?:exited with code|was terminated)|\S+ (\S+): Exited with code [1-9]',
+        "pnpm": r"\W{0,3}ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL\W+\S+ (\S+):|\W{0,3}(?:ELIFECYCLE|ERR_PNPM_)",
+        "npm": r"npm (?:error|ERR!) Lifecycle script `([^`]+)` failed",
+        "yarn": r"error Command failed with exit code",
+        "make": r"g?make: \*\*\* \[(?:.*: )?(\S+)\] Error \d+$",
+        "mise": r"\[(\S+)\] ERROR task failed",
+        "just": r"error: Recipe `([^`]+)` failed",
+        "task": r'task: Failed to run task "([^"]+)"',
+        "turbo": r" ?Failed: +\S+#([^\s,]+)",
+    }.items()
+}
+# The others may fail without a word, as npm does outside a workspace.
+_ALWAYS_TELL = ("bun", "pnpm", "make", "mise", "just")
+_TROUBLE = re.compile(
+    r"(?im)\b(?:errors?|fail\w*|not found|no such file)\b|^g?make: \*\*\*|^no projects matched|^usage"
+)
+_NO_TROUBLE = re.compile(r"(?i)\b(?:0|no) (?:errors?|fail\w*)|\b(?:errors?|fail\w*): 0\b")
+_PREFIX = re.compile(
+    r"^(?:\[[a-z][\w:.-]{0,40}\]|[\w@/.-]{1,60}[: ](?:test|lint|build|type-?check)[\w:-]{0,30}?:) ", re.M
+)
+_BANNER = re.compile(r"^(?:\$ |> \S+@\S* \S+.*\n> )(.+)", re.MULTILINE)
+
+
+def without_prefixes(text: str) -> str:
+    """Tasks that run side by side have their name before each line: `[lint] `, `web:test: `."""
+    return _PREFIX.sub("", text)
+
+
+def banners(text: str) -> list[str]:
+    """The scripts that a package manager says it has run."""
+    return list(dict.fromkeys(_BANNER.findall(text)))
+
+
+def ends_told(runs: list[Invocation], text: str, has_ended: bool) -> Iterator[tuple[Invocation, bool]]:
+    """Each task of which the output tells whether it succeeded, provided that it ran."""
+    tasks = [
+        (run, task.names)
+        for run in runs
+        if program(run.action.words) in _FAILURES and not run.parts and not run.around.repeated
+        if (task := task_of(run.action.words, ".", {}))
+    ]
+    for run, names in tasks:
+        launcher = program(run.action.words)
+        failed = ["".join(match.groups("")) for match in _FAILURES[launcher].finditer(text)]
+        rivals = [other for each, other in tasks if each is not run and program(each.action.words) == launcher]
+        if failed and (not rivals or (_is_among(failed, names) and not any(_is_among(failed, one) for one in rivals))):
+            yield run, False
+        elif not failed and has_ended and launcher in _ALWAYS_TELL and is_heard_to_the_end(run, text):
+            if not _TROUBLE.search(_NO_TROUBLE.sub("", text[-300:])):
+                yield run, True
+
+
+def _is_among(failed: list[str], names: list[str]) -> bool:
+    """A task such as `lint` fails with one of its parts, such as `lint:go`."""
+    return any(f"{one}:".startswith(f"{name}:") for one in failed for name in names)

@@ -1,0 +1,84 @@
+"""Checks that only the output tells of, since an unknown script, a git hook or another tool started them."""
+
+import re
+
+from donegate.runners.summaries import together
+from donegate.trajectory.model import Action, CheckKind
+from donegate.trajectory.shell.checks import runner_of
+from donegate.trajectory.shell.launchers import banners
+from donegate.trajectory.shell.output import Output
+from donegate.trajectory.shell.runs import Invocation
+from donegate.trajectory.shell.walk import Walk
+from donegate.trajectory.shell.words import from_first_operand, has, program
+
+_HAVE_HOOKS = ("commit", "push", "merge", "rebase", "am")
+_SHOW_WHAT_RAN_ELSEWHERE = ("gh", "glab", "curl", "wget", "tmux", "screen", "journalctl")
+_READS_A_FILE = re.compile(r"\bopen\(|\.read_text\(|\breadFile")
+_COMMITTED = re.compile(r"^\[.{1,200} [0-9a-f]{7,40}\] ", re.MULTILINE)
+_MOST_BANNERS = 40
+
+
+def overheard(walk: Walk, command: str, output: Output, proven: set[int]) -> tuple[Invocation | None, list[Action]]:
+    """What has started them, and an action for each kind of check that the command does not name."""
+    starters = [run for run in walk.runs if may_start_checks(run)]
+    if not starters or _shows_old_output(walk.runs):
+        return None, []
+    starter = max(starters, key=lambda run: (bool(run.action.checks), not _is_git(run.action.words, "push")))
+    named = {kind for run in walk.runs for kind in run.action.checks}
+    runners = {runner_of(run.action.words) for run in walk.runs if run.action.checks}
+    closings = [one for one in output.closings if one.runner.name not in runners and one.text.strip() not in command]
+    has_committed = _is_git(starter.action.words, "commit") and _COMMITTED.search(output.text) is not None
+    has_failed = not has_committed and (starter.ends.failed in proven or walk.ends.failed in proven)
+    announced = _announced(output) if has_committed or starter.ends.ok in proven else []
+    words = ["git"] if program(starter.action.words) == "git" else starter.action.words
+    actions = []
+    for kind in dict.fromkeys([*(one.kind for one in closings), *announced]):
+        if kind not in named:
+            own = [one for one in closings if one.kind == kind]
+            passed = together([one.summary for one in own]).passed if own else True
+            in_doubt = passed and (has_failed or output.may_lack_a_failure(own, starter))
+            passed = None if in_doubt else passed
+            actions.append(Action("shell", words=words, checks=[kind], passed=passed, outside=starter.action.outside))
+    return starter.owner or starter, actions
+
+
+def may_start_checks(run: Invocation) -> bool:
+    action = run.action
+    if run.parts or run.around.background or run.around.discarded or _shows_text(action):
+        return False
+    is_a_task = bool(action.checks) and runner_of(action.words) is None
+    return action.opaque or is_a_task or _is_git(action.words, *_HAVE_HOOKS)
+
+
+def _shows_old_output(runs: list[Invocation]) -> bool:
+    """A summary may then be one from a log, of another time or another tree."""
+    written = {path for run in runs if run.action.kind == "edit" for path in run.action.paths}
+    for run in runs:
+        action = run.action
+        if _is_git(action.words, "log") and has(action.words, "--oneline"):
+            continue
+        reads = action.kind in ("read", "search") and program(action.words) != "ls" and {*action.paths} - written
+        if _shows_text(action) or reads or _READS_A_FILE.search(f"{run.around.stdin} {action.words}" * action.opaque):
+            return True
+    return False
+
+
+def _shows_text(action: Action) -> bool:
+    name, rest = program(action.words), action.words[1:]
+    if name in _SHOW_WHAT_RAN_ELSEWHERE:
+        return rest[:2] != ["pr", "create"]
+    return "logs" in rest[:3] or _is_git(action.words, "show", "log")
+
+
+def _is_git(words: list[str], *verbs: str) -> bool:
+    return program(words) == "git" and "".join(from_first_operand(words[1:], ("-C", "-c"))[:1]) in verbs
+
+
+def _announced(output: Output) -> list[CheckKind]:
+    """The silent checks among the scripts that succeeded with their starter. Tests have to sum up."""
+    kinds: list[CheckKind] = []
+    for script in banners(output.text)[:_MOST_BANNERS]:
+        walk = Walk(script, ".", None, {})
+        certain = walk.flow.unavoidable(walk.ends.ok) if walk.understood else set()
+        kinds += [kind for run in walk.runs if run.ends.ok in certain for kind in run.action.checks if kind != "test"]
+    return kinds
