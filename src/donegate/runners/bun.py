@@ -4,13 +4,22 @@ import re
 from collections.abc import Iterator, Mapping
 
 from donegate.runners.base import Runner, Status, worst_of
-from donegate.runners.closings import Closing, at_line_start, tally
+from donegate.runners.closings import Closing, Counts, at_line_start, tally
 from donegate.runners.roll_call import Case
 
 _STATUSES = {"pass": Status.PASSED, "skip": Status.SKIPPED, "todo": Status.SKIPPED, "fail": Status.FAILED}
 _RESULT = re.compile(r"^\((pass|skip|todo|fail)\) (.+)", re.MULTILINE)
 _DURATION = re.compile(r" \[[\d.]++m?s\]$")
 _LIST = r"\d++ tests? (?:failed|skipped|todo):\n(?:\(\w++\) .*+\n)*"
+_REST = r"(?: +\d+ .*\n| *snapshots: .*\n){1,8}Ran \d+ tests? across"
+# What `tail -3` and `grep` leave. Without a count of passes, only calls of `expect` show that a test ran.
+_WITHOUT_PASSES = rf"(?= [1-9]\d*+ fail\n| 0 fail\n(?: .*+\n){{0,2}}.* expect\(\) calls\n){_REST}"
+_WITHOUT_THE_END = r" \d++ pass\n(?: \d++ (?:skip|todo)\n){0,2} [1-9]\d*+ fail$"
+
+
+def _count(closing: str) -> Counts:
+    counts = tally("pas fail", "fail")(closing)
+    return counts if " pass\n" in closing else Counts(None, counts.failures)
 
 
 class Bun(Runner):
@@ -18,9 +27,7 @@ class Bun(Runner):
     titles_are_text = True
     commands = ("bun test",)
     config_keys: Mapping[str, tuple[str, ...]] = {"bunfig.toml": ("test",)}
-    closings = (
-        Closing(r" +\d+ pass\n(?: +\d+ .*\n| *snapshots: .*\n){1,8}Ran \d+ tests? across", tally("pas fail", "fail")),
-    )
+    closings = (Closing(rf" +\d+ pass\n{_REST}|{_WITHOUT_PASSES}|{_WITHOUT_THE_END}", _count),)
     start = r"bun test v\d"
     early = r" +\d+ errors?$|Bailed out after"
 

@@ -25,6 +25,8 @@ _FILE = r" ?(?:PASS|FAIL) ++(?:\S++ ++)??(\S+\.\w++)(?: \(.*\))?$"
 def count_files_and_tests(closing: str) -> Counts:
     """Of Jest and of Vitest. A file that does not load fails without a failed test."""
     files, _, rest = closing.partition("\n")
+    if files.lstrip().startswith("Tests"):  # the line of the files was cut off
+        files, rest = "", files
     tests, failures, passes = tally("passed failed", "failed error", passed="passed")(rest)
     for line in (files, rest.partition("\n")[0]):
         *parts, total = map(int, re.findall(r"\d+", line) or [0])
@@ -41,7 +43,12 @@ class Jest(Runner):
     config_files = rf"jest\.(config|conf|setup)\.({SCRIPT_ENDING}|json)|(setupTests|test-setup)\.[a-z]+"
     config_keys: Mapping[str, tuple[str, ...]] = {"package.json": ("jest",)}
     writes_report = True
-    closings = (Closing(r"Test Suites: .*\nTests: .*|No tests found, exiting with code 0", count_files_and_tests),)
+    closings = (
+        Closing(
+            r"Test Suites: .*\nTests: .*|No tests found, exiting with code 0|Tests: {7}\d+ failed, .*",
+            count_files_and_tests,
+        ),
+    )
     start = r" *● +process\.exit called"
     early = r"  ● Test suite failed to run|Test Suites: (?!.*skipped).* \d+ of \d+ total"
 

@@ -31,7 +31,8 @@ class Vitest(Runner):
     writes_report = True
     closings = (
         Closing(
-            r" *Test Files  .*\n +Tests  .*(?:\nType Errors .*)?(?:\n +Errors  .*)?|No test files found.*code 0",
+            r" *Test Files  .*\n +Tests  .*(?:\nType Errors .*)?(?:\n +Errors  .*)?|No test files found.*code 0"
+            r"| {6}Tests  \d+ failed .*",  # passes alone prove nothing, since a file may have failed to load
             count_files_and_tests,
         ),
     )
