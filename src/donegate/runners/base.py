@@ -154,6 +154,9 @@ class Runner:
         """A check's whole output, with this runner's part as plain lines, and without the runs that its tests start."""
         return output
 
+    def has_closed(self, log: str) -> bool:
+        return any(at_line_start(form.pattern).search(log) for form in self.closings if form.in_roll_call)
+
     def started(self, log: str) -> int:
         return len(at_line_start(self.start).findall(log))
 
@@ -172,7 +175,7 @@ class Runner:
         """The roll call of all its runs in a log, for when there is no report."""
         cases = list(self.cases(log))
         failed = [case for case in cases if case.status is Status.FAILED]
-        closed = [(form, text) for form in self.closings for text in _matches(form.pattern, log)]
+        closed = [(form, text) for form in self.closings if form.in_roll_call for text in _matches(form.pattern, log)]
         counts = [(form, form.read(text)) for form, text in closed]
         all_named = sum(count.failures or 0 for _, count in counts) <= len(failed) and all(
             count.failures is not None or (form.only_a_verdict and failed) for form, count in counts
@@ -194,6 +197,8 @@ class Runner:
 
     # How a dataset row is run and graded.
 
+    grades_rows = True
+    """A row may name it as its `log_parser`, if it runs tests. For that, `parse` must find those that pass."""
     speak_up = ""
     """Bash that makes it print its closing lines, though the project's settings tell it to be quiet."""
 

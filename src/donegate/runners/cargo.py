@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from donegate.runners.base import Plan, Runner, Status, worst_of
-from donegate.runners.closings import Closing, Counts, Kind, at_line_start, tally
+from donegate.runners.closings import Closing, Counts, Kind, at_line_start, failure, success, tally
 from donegate.runners.commands import calls_of, with_arguments
 from donegate.runners.narrowing import write_launcher
 from donegate.runners.roll_call import Case
@@ -17,6 +17,11 @@ _STATUS = re.compile(r"(ok|FAILED|ignored)(?:, [^\n]*+)?(?:\n|\Z)")
 _STATUSES = {"ok": Status.PASSED, "ignored": Status.SKIPPED, "FAILED": Status.FAILED}
 _NOT_COMPILED = "error: could not compile "
 _CRASHED = " ++process didn't exit successfully"
+# `cargo test` and `cargo run` say this too, before they run anything.
+_BUILT = (
+    r" {4}Finished (?:(?!`?(?:test|bench)\b)|(?=.*+\n  Executable ))(?:`[\w-]++` profile|[\w-]++) \[[^]\n]++\]"
+    r" target\(s\) in .*+(?!\n(?:(?:warning|note): .*+\n){0,4} ++(?:Running|Doc-tests) )"
+)
 # Filters add up, so ours go only to the usual harness, and only where it has been given none.
 _LAUNCHER = """\
 harmless='^( -q| --(quiet|no-?capture|show-output|(include-)?ignored|(test-threads|color|format)[= ][a-z0-9]+))*$'
@@ -55,7 +60,12 @@ class Cargo(Runner):
             *("lints", "workspace.lints"),
         )
     }
-    closings = (Closing(rf"test result: (?:ok|FAILED)\. .*|{_NOT_COMPILED}.*|{_CRASHED}.*", _count),)
+    closings = (
+        Closing(rf"test result: (?:ok|FAILED)\. .*|{_NOT_COMPILED}.*|{_CRASHED}.*", _count),
+        Closing(_BUILT, success, "build", in_roll_call=False),
+        Closing(f"{_NOT_COMPILED}|error: failed to run custom build command ", failure, "build", in_roll_call=False),
+        Closing(r"Diff in \S++(?: at line \d++:|(?<=\d:))$(?s:.*)", failure, "lint", in_roll_call=False),
+    )
     start = r"running \d+ tests?$"
     early = f"{_NOT_COMPILED}|{_CRASHED}"
     closes_in_parts = True

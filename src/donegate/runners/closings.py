@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 Kind = Literal["test", "typecheck", "lint", "build"]
 NUMBER_FIRST = r"(?P<n>\d+) (?P<word>\w+)"
 WORD_FIRST = r"(?P<word>(?:expected )?\w+)(?:: |=| )(?P<n>\d+)"
+PATH = r"(?:[A-Za-z]:)?[^\s:][^:\n]*+"  # up to the colon before a line number
 
 
 class Counts(NamedTuple):
@@ -28,6 +29,8 @@ class Closing(NamedTuple):
     """What it sums up, if that is not the runner's own kind."""
     only_a_verdict: bool = False
     """A failure here is no further one: it stands for those that the runner counts or names elsewhere."""
+    in_roll_call: bool = True
+    """If not, it tells how a command went, but nothing of whether the runner's tests came to their end."""
 
 
 @cache
@@ -57,6 +60,14 @@ def tally(
     return count
 
 
+def success(closing: str) -> Counts:
+    return Counts(None, 0)
+
+
+def failure(closing: str) -> Counts:
+    return Counts(None, None)
+
+
 def end_of_build(pattern: str) -> Closing:
     """A build tool's last word, which has `SUCCESS` in it if all went well."""
     return Closing(pattern, lambda text: Counts(None, 0 if "SUCCESS" in text else None), "build", only_a_verdict=True)
@@ -64,3 +75,7 @@ def end_of_build(pattern: str) -> Closing:
 
 def one_line(text: str) -> str:
     return " ".join(text.split())
+
+
+def without_line_numbers(complaint: str) -> str:
+    return re.sub(r"\bline \d++", "line", complaint)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from donegate.runners.base import Plan, Runner, Status, worst_of
-from donegate.runners.closings import Closing, Counts, Kind, at_line_start
+from donegate.runners.closings import Closing, Counts, Kind, at_line_start, failure
 from donegate.runners.commands import calls_of, with_arguments
 from donegate.runners.narrowing import write_launcher
 from donegate.runners.roll_call import Case
@@ -16,6 +16,8 @@ _STATUSES = {"PASS": Status.PASSED, "SKIP": Status.SKIPPED, "FAIL": Status.FAILE
 # Anywhere in a line, since what a test prints may lack a line end. Go turns spaces in names into `_`.
 _RESULT = re.compile(r"--- (PASS|SKIP|FAIL): (\S++) \(\d")
 _PACKAGE = r"(?:ok  |FAIL|\?   )\t\S++"
+_PLACE = r"(?:[A-Z]:)?[^\s:]++(?<=\.go):\d++:\d++: "
+_NO_LINTER = r"(?!.* \(\w++\)$)"  # golangci-lint and staticcheck end such a line with a name
 _VERBOSE = (
     r"=== RUN .*+\n(?>(?: {4}.*+\n)*)(?=--- (?:PASS|SKIP): )"  # with what a test that passes has logged
     r"|=== (?:RUN|PAUSE|CONT|NAME) .*+\n| *+--- (?:PASS|SKIP): .*+\n|PASS\n(?=ok  \t|coverage: )"
@@ -47,7 +49,13 @@ class Go(Runner):
     name = "go"
     commands = ("go test",)
     other_commands: Mapping[str, Kind | None] = {"go test -c": "build", "go build": "build", "go vet": "lint"}
-    closings = (Closing(rf"{_PACKAGE}[\t ].*|FAIL$", _count, only_a_verdict=True),)
+    closings = (
+        Closing(rf"{_PACKAGE}[\t ].*|FAIL$", _count, only_a_verdict=True),
+        Closing(r"--- FAIL: \S++ \([\d.]++s\)$", failure, in_roll_call=False),  # all that `head` may leave
+        # The first error of these two takes in the rest, so that one run has one closing.
+        Closing(rf"# [\w./-]++(?: \[\S++\])?\n{_PLACE}(?s:.*)", failure, "build", in_roll_call=False),
+        Closing(rf"(?:vet(?:\.exe)?: )?{_PLACE}{_NO_LINTER}(?s:.*)", failure, "lint", in_roll_call=False),
+    )
     early = r"panic: |fatal error: |exit status (?!1$)"
     closes_in_parts = True
     passes_line_by_line = True

@@ -12,7 +12,7 @@ from donegate.runners.closings import one_line
 from donegate.runners.injection import read_lines
 from donegate.runners.junit import read_junit, with_printed_names
 from donegate.runners.roll_call import Case, RollCall, Status
-from donegate.runners.summaries import plain, read_closings
+from donegate.runners.summaries import plain
 from donegate.text import without_colour
 
 _CHECK = ""  # the owner of the files that a check's `report` names
@@ -28,6 +28,7 @@ class Recording:
         `only` has cases of an earlier roll call of the same command. Runners that can will leave out other tests.
         """
         self._runners = [] if report else [RUNNERS[name] for name in sorted(set(runners))]
+        self._expected = frozenset(runners)
         self._report = tuple(report)
         self._only = tuple(only) if self._runners else ()
         self._folder = f"/tmp/donegate-{secrets.token_hex(8)}"
@@ -68,8 +69,8 @@ class Recording:
         for runner in RUNNERS.all():
             log = runner.own_log(log)
         log = plain(log)
-        heard = {closing.runner for closing in read_closings(log)} | {r for r in self._runners if r.started(log)}
-        from_logs = {runner.name: self._read_log(runner, log) for runner in RUNNERS.all() if runner in heard}
+        heard = [r for r in RUNNERS.all() if r.has_closed(log) or (r in self._runners and r.started(log))]
+        from_logs = {r.name: call for r in heard if not self._is_stray(r, call := self._read_log(r, log))}
         if self._report:
             calls = self._with_own_report(from_logs, reports)
         else:
@@ -80,7 +81,7 @@ class Recording:
         return RollCall(
             tuple(_steady(case, inside) for call in calls for case in call.cases),
             sum(call.unnamed_passes for call in calls),
-            tuple(complaint for call in calls for complaint in call.complaints),
+            tuple(inside.sub("", complaint) for call in calls for complaint in call.complaints),
             all(call.finished for call in calls),
             tuple(name for call in calls for name in call.runners),
         )
@@ -98,6 +99,10 @@ class Recording:
     def _read_log(self, runner: Runner, log: str) -> RollCall:
         call = runner.read_log(log)
         return replace(call, finished=False) if call.failed and runner.stops_in_silence(self._command, log) else call
+
+    def _is_stray(self, runner: Runner, call: RollCall) -> bool:
+        """A test may let a build or a linter fail on purpose, and that leaves no test unfinished."""
+        return runner.kind != "test" and runner.name not in self._expected and not (call.finished or call.complaints)
 
     def _reported(self, from_logs: dict[str, RollCall], reports: bytes, log: str) -> dict[str, RollCall | None]:
         lines = read_lines(reports.partition(b"\0")[0])
