@@ -1,4 +1,4 @@
-"""The runners of tests, type checks and lints. A new one is a module here with a `RUNNER`, and a line in `RUNNERS`."""
+"""The runners of tests, type checks, lints and builds. A new one is a module here, and a line in `RUNNERS`."""
 
 import re
 
@@ -38,12 +38,34 @@ RUNNERS: Registry[Runner] = Registry(
         "jq": "donegate.runners.jq:RUNNER",
         "micropython": "donegate.runners.micropython:RUNNER",
         "redis": "donegate.runners.redis:RUNNER",
+        "playwright": "donegate.runners.playwright:RUNNER",
+        "dotnet:test": "donegate.runners.dotnet:TEST",
         "mypy": "donegate.runners.mypy:RUNNER",
         "pyright": "donegate.runners.pyright:RUNNER",
         "tsc": "donegate.runners.tsc:RUNNER",
+        "svelte-check": "donegate.runners.svelte_check:RUNNER",
         "ruff": "donegate.runners.ruff:RUNNER",
         "flake8": "donegate.runners.flake8:RUNNER",
         "eslint": "donegate.runners.eslint:RUNNER",
+        "pylint": "donegate.runners.pylint:RUNNER",
+        "biome": "donegate.runners.biome:RUNNER",
+        "oxlint": "donegate.runners.oxlint:RUNNER",
+        "stylelint": "donegate.runners.stylelint:RUNNER",
+        "markdownlint": "donegate.runners.markdownlint:RUNNER",
+        "golangci-lint": "donegate.runners.golangci_lint:RUNNER",
+        "rubocop": "donegate.runners.rubocop:RUNNER",
+        "standardrb": "donegate.runners.rubocop:STANDARD",
+        # A package with a runner's name is taken for a part of the checks. These also serve as libraries.
+        "black:check": "donegate.runners.formatters:BLACK",
+        "prettier:check": "donegate.runners.formatters:PRETTIER",
+        "vite:build": "donegate.runners.bundlers:VITE",
+        "next:build": "donegate.runners.bundlers:NEXT",
+        "webpack:build": "donegate.runners.bundlers:WEBPACK",
+        "tsup:build": "donegate.runners.bundlers:TSUP",
+        "bun:build": "donegate.runners.bundlers:BUN",
+        "astro:build": "donegate.runners.bundlers:ASTRO",
+        "docusaurus:build": "donegate.runners.bundlers:DOCUSAURUS",
+        "dotnet:build": "donegate.runners.dotnet:BUILD",
     },
     fits=lambda part: isinstance(part, Runner),
     must_be="an instance of donegate.Runner",
@@ -90,13 +112,17 @@ def runner_named(log_parser: str) -> Runner:
     name = _ALIASES.get(name, name)
     if name in DIALECTS and name not in RUNNERS:
         return dialect(name)
-    if name in RUNNERS and (runner := RUNNERS[name]).kind == "test":
+    if name in RUNNERS and _grades_rows(runner := RUNNERS[name]):
         return runner
     raise UnsupportedTask(f"log_parser: {log_parser!r} is not known; the test runners are {', '.join(log_parsers())}")
 
 
 def log_parsers() -> list[str]:
-    return [name for name in RUNNERS.names() if RUNNERS[name].kind == "test"]
+    return [name for name in RUNNERS.names() if _grades_rows(RUNNERS[name])]
+
+
+def _grades_rows(runner: Runner) -> bool:
+    return runner.kind == "test" and runner.grades_rows
 
 
 def guess_log_parser(text: str) -> str | None:
