@@ -94,7 +94,7 @@ CHECKS = {
 
 @pytest.mark.parametrize(("kinds", "command"), [(kinds, c) for kinds, commands in CHECKS.items() for c in commands])
 def test_checks(kinds, command):
-    assert meaning(command).checks == kinds.split()
+    assert meaning(command, output="").checks == kinds.split()
 
 
 @pytest.mark.parametrize(
@@ -196,7 +196,8 @@ def test_interpreting_again_changes_nothing():
     ],
 )
 def test_order_of_edits_and_checks(commands, verified):
-    assert SinceLastEdit.of(story(*map(shell, commands))).verified() is verified
+    calls = [shell(command, output=PASSED if "pytest" in command else "") for command in commands]
+    assert SinceLastEdit.of(story(*calls)).verified() is verified
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """What a check said on one tree of a checkout, in a form that can be kept and held against another tree's."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import dropwhile
@@ -13,6 +14,7 @@ from donegate.runners.roll_call import Case, RollCall, Status
 from donegate.runners.summaries import plain, read_closings
 from donegate.text import some_of
 from donegate.trajectory.model import CheckKind
+from donegate.trajectory.shell.checks import runner_of
 
 UNNAMED = "(it fails without naming every failure)"
 TIMED_OUT = "(it runs out of time)"
@@ -148,8 +150,12 @@ def _names_every_failure(run: CheckRun) -> bool:
         return False  # not every runner says that it did
     # In `a && b`, a failure of a keeps b from running at all.
     actions = (step.action for step in run.reach.steps if step.is_leaf and (step.action.checks or step.action.opaque))
-    steps = sum(len(action.checks) or 1 for action in dropwhile(lambda action: not action.checks, actions))
-    return steps <= max(1, len(read_closings(plain(run.done.output))))
+    steps: Counter[str | None] = Counter()
+    for action in dropwhile(lambda action: not action.checks, actions):
+        steps[runner_of(action.words)] += len(action.checks) or 1
+    # Some runners close several times in one run, which says nothing of another runner's step.
+    closed = Counter(closing.runner.name for closing in read_closings(plain(run.done.output)) if closing.in_roll_call)
+    return steps.total() <= max(1, sum(min(count, steps[name] or 1) for name, count in closed.items()))
 
 
 def _complaints_in(output: str) -> Iterator[str]:

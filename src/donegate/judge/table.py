@@ -95,7 +95,7 @@ _TSCONFIG = Configuration(r"tsconfig(\.[a-z]+)?\.json")
 # Programs that start a runner, and what a runner reads through another program.
 _AROUND_RUNNERS = {
     **dict.fromkeys(sorted(PACKAGE_MANAGERS), Configuration(r"\.npmrc")),
-    **dict.fromkeys(("jest", "ts-node", "ts-node/register"), _TSCONFIG),
+    **dict.fromkeys(("jest", "ts-node", "ts-node/register", "svelte-check"), _TSCONFIG),
     **dict.fromkeys(("coverage", "--cov"), Configuration(r"\.coveragerc", {"pyproject.toml": ("tool.coverage",)})),
     **{name: Configuration(keys={"package.json": (name,)}) for name in ("ava", "nyc", "c8")},
     "pytest": Configuration(keys={"pyproject.toml": ("project.entry-points.pytest11",)}),

@@ -14,6 +14,7 @@ _LIST = r"\d++ tests? (?:failed|skipped|todo):\n(?:\(\w++\) .*+\n)*"
 _REST = r"(?: +\d+ .*\n| *snapshots: .*\n){1,8}Ran \d+ tests? across"
 # What `tail -3` and `grep` leave. Without a count of passes, only calls of `expect` show that a test ran.
 _WITHOUT_PASSES = rf"(?= [1-9]\d*+ fail\n| 0 fail\n(?: .*+\n){{0,2}}.* expect\(\) calls\n){_REST}"
+_COUNTS_ALONE = r" \d++ pass\n(?: \d++ (?:skip|todo)\n){0,2} 0 fail\n(?! |snapshots|Ran \d)"
 _WITHOUT_THE_END = r" \d++ pass\n(?: \d++ (?:skip|todo)\n){0,2} [1-9]\d*+ fail$"
 
 
@@ -27,7 +28,10 @@ class Bun(Runner):
     titles_are_text = True
     commands = ("bun test",)
     config_keys: Mapping[str, tuple[str, ...]] = {"bunfig.toml": ("test",)}
-    closings = (Closing(rf" +\d+ pass\n{_REST}|{_WITHOUT_PASSES}|{_WITHOUT_THE_END}", _count),)
+    closings = (
+        Closing(rf" +\d+ pass\n{_REST}|{_WITHOUT_PASSES}|{_WITHOUT_THE_END}", _count),
+        Closing(_COUNTS_ALONE, _count, in_roll_call=False),
+    )
     start = r"bun test v\d"
     early = r" +\d+ errors?$|Bailed out after"
 

@@ -37,6 +37,7 @@ class Closed:
     kind: Kind
     summary: Summary
     text: str
+    in_roll_call: bool
 
 
 def plain(output: str) -> str:
@@ -62,7 +63,7 @@ def read_closings(text: str) -> list[Closed]:
         tests, failures, _ = form.read(match[0])
         passed = False if failures != 0 or runner.stopped_early(match[0]) else None if tests == 0 else True
         summary = Summary(passed, tests, failures)
-        closings.append(Closed(runner, form.kind or runner.kind, summary, match[0]))
+        closings.append(Closed(runner, form.kind or runner.kind, summary, match[0], form.in_roll_call))
     return closings
 
 

@@ -14,7 +14,7 @@ from donegate.trajectory.shell.powershell import as_bash
 from donegate.trajectory.shell.results import NO_TEST, proven_points, results_of
 from donegate.trajectory.shell.runs import Invocation, add_edits, resolve
 from donegate.trajectory.shell.walk import Walk
-from donegate.trajectory.shell.words import from_first_operand, program
+from donegate.trajectory.shell.words import from_first_operand, has, program
 from donegate.trajectory.verification import needs_checking
 
 _NO_PROJECT = Project()
@@ -84,7 +84,8 @@ def hidden_failure(
     retried = {runner_of(result.run.action.words) for result in results if result.passed and not result.certain}
     for result in results:
         known = (runner := runner_of(result.run.action.words)) and runner not in retried
-        if known and result.hidden and not (result.hidden == NO_TEST and allow_no_tests):
+        is_advice = has(result.run.action.words, "--exit-zero")
+        if known and result.hidden and not is_advice and not (result.hidden == NO_TEST and allow_no_tests):
             return result.hidden
     return None
 

@@ -184,6 +184,8 @@ class ClaudeCode(Reader):
 
     def _outcome(self, key: str, block: Node, details: Node) -> None:
         output, call = block["content"].text, self.pending.get(key)
+        if "Shell cwd was reset to " in output[-500:]:
+            output = output.rpartition("Shell cwd was reset to ")[0]
         if details["persistedOutputPath"]:  # The model is shown only the beginning.
             output = f"{details['stdout'].string or output}\n{CUT_OFF}"
         if call and self.background and not block["is_error"]:

@@ -10,16 +10,14 @@ from donegate.trajectory.shell.words import from_first_operand, has, operands, p
 # Programs of which no more is known than their kind. The others are in `RUNNERS`.
 _KINDS: dict[CheckKind, str] = {
     "test": "doctest,nose,nose2,nosetests,trial,twisted.trial,tox,nox,behave,stestr,hatch test,setup.py test,ava,tap,"
-    "playwright test,cypress run,ng test,deno test,gotestsum,ginkgo,cargo nextest,pest,paratest,artisan test,ctest,"
-    "bats,prove,dotnet test,swift test,mix test,bazel test,meson test",
-    "typecheck": "pytype,ty check,pyre check,pyrefly check,svelte-check,flow check,deno check,phpstan,psalm,srb tc,"
-    "steep check",
-    "lint": "pylint,pyflakes,pycodestyle,pydocstyle,bandit,pre-commit run,oxlint,stylelint,biome check,biome lint,"
-    "biome ci,next lint,deno lint,golangci-lint run,staticcheck,rubocop,standardrb,phpcs,shellcheck,ktlint,"
-    "lint-imports",
+    "cypress run,ng test,deno test,gotestsum,ginkgo,cargo nextest,pest,paratest,artisan test,ctest,bats,prove,"
+    "swift test,mix test,bazel test,meson test",
+    "typecheck": "pytype,ty check,pyre check,pyrefly check,flow check,deno check,phpstan,psalm,srb tc,steep check",
+    "lint": "pyflakes,pycodestyle,pydocstyle,bandit,pre-commit run,next lint,deno lint,staticcheck,phpcs,shellcheck,"
+    "ktlint,lint-imports",
     "build": "build,compileall,py_compile,setup.py build,setup.py build_ext,sphinx-build,sphinx,mkdocs build,cythonize,"
-    "uv build,poetry build,vite build,next build,ng build,webpack,rollup,esbuild,tsup,rustc,javac,kotlinc,gcc,g++,cc,"
-    "c++,clang,clang++,gfortran,cobc,cython,ninja,meson compile,dotnet build,swift build,bazel build",
+    "uv build,poetry build,ng build,rollup,esbuild,rustc,javac,kotlinc,gcc,g++,cc,c++,clang,clang++,gfortran,cobc,"
+    "cython,ninja,meson compile,swift build,bazel build",
 }
 _CHECKS = {name: kind for kind, names in _KINDS.items() for name in names.split(",")}
 # Programs that are a check only with one of these options.
@@ -27,7 +25,7 @@ _BY_OPTION: dict[str, tuple[str, CheckKind]] = {
     "cmake": ("--build", "build"),
     "php": ("-l", "lint"),
     "gofmt": ("-l -d", "lint"),
-    **dict.fromkeys(("black", "isort", "prettier", "rustfmt"), ("--check --check-only -c", "lint")),
+    **dict.fromkeys(("isort", "rustfmt"), ("--check --check-only -c", "lint")),
     "deno fmt": ("--check", "lint"),
 }
 _RUNS_NOTHING = (

@@ -52,15 +52,15 @@ def ends_told(runs: list[Invocation], text: str, has_ended: bool) -> Iterator[tu
         if program(run.action.words) in _FAILURES and not run.parts and not run.around.repeated
         if (task := task_of(run.action.words, ".", {}))
     ]
+    ends_well = has_ended and not _TROUBLE.search(_NO_TROUBLE.sub("", text[-300:]))
     for run, names in tasks:
         launcher = program(run.action.words)
         failed = ["".join(match.groups("")) for match in _FAILURES[launcher].finditer(text)]
         rivals = [other for each, other in tasks if each is not run and program(each.action.words) == launcher]
         if failed and (not rivals or (_is_among(failed, names) and not any(_is_among(failed, one) for one in rivals))):
             yield run, False
-        elif not failed and has_ended and launcher in _ALWAYS_TELL and is_heard_to_the_end(run, text):
-            if not _TROUBLE.search(_NO_TROUBLE.sub("", text[-300:])):
-                yield run, True
+        elif not failed and ends_well and launcher in _ALWAYS_TELL and is_heard_to_the_end(run, text):
+            yield run, True
 
 
 def _is_among(failed: list[str], names: list[str]) -> bool:

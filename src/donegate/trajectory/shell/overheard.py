@@ -26,7 +26,10 @@ def overheard(walk: Walk, command: str, output: Output, proven: set[int]) -> tup
     starter = max(starters, key=lambda run: (bool(run.action.checks), not _is_git(run.action.words, "push")))
     named = {kind for run in walk.runs for kind in run.action.checks}
     runners = {runner_of(run.action.words) for run in walk.runs if run.action.checks}
-    closings = [one for one in output.closings if one.runner.name not in runners and one.text.strip() not in command]
+    closings = [one for one in output.closings if one.in_roll_call and one.runner.name not in runners]
+    closings = [one for one in closings if one.text.strip() not in command.replace("\\n", "\n")]
+    if starter.action.checks and starter.ends.ok in proven:  # Its tests may let a linter fail on purpose.
+        closings = [one for one in closings if one.summary.passed]
     has_committed = _is_git(starter.action.words, "commit") and _COMMITTED.search(output.text) is not None
     has_failed = not has_committed and (starter.ends.failed in proven or walk.ends.failed in proven)
     announced = _announced(output) if has_committed or starter.ends.ok in proven else []
@@ -44,7 +47,7 @@ def overheard(walk: Walk, command: str, output: Output, proven: set[int]) -> tup
 
 def may_start_checks(run: Invocation) -> bool:
     action = run.action
-    if run.parts or run.around.background or run.around.discarded or _shows_text(action):
+    if run.parts or not action.words or run.around.background or run.around.discarded or _shows_text(action):
         return False
     is_a_task = bool(action.checks) and runner_of(action.words) is None
     return action.opaque or is_a_task or _is_git(action.words, *_HAVE_HOOKS)

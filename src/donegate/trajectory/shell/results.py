@@ -1,7 +1,7 @@
 """Whether each check in a command passed: by the exit code where that proves it, else by the runner's summary."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -53,39 +53,37 @@ def results_of(walk: Walk, exit_code: int | None, output: Output, proven: set[in
     if not checks:
         return []
     report = _Report(output, checks)
-    printed = (
-        word for run in walk.runs if program(run.action.words) in ("echo", "printf") for word in run.action.words
-    )
-    forged = bool(Output("\n".join(printed).replace("\\n", "\n")).closings)
+    echoed = (word for run in walk.runs if program(run.action.words) in ("echo", "printf") for word in run.action.words)
+    forged = bool(Output("\n".join(echoed).replace("\\n", "\n")).closings)
     # A check that has summed up was reached, so those that had to pass before it have.
     summed_up = [run for run in checks if report.summary_of(run).passed is not None and walk.understood and not forged]
     before = {point for run in summed_up[:_MOST_PROOFS] for point in walk.flow.unavoidable(run.entry)}
     proven = proven | (before & {run.ends.ok for run in checks})
-    told = {id(run): passed for run, passed in ends_told(checks, output.with_prefixes, exit_code is not None)}
-    results = []
-    for run in checks:
-        summary = report.summary_of(run)
+    has_ended = exit_code is not None and not output.is_cut
+    told = {id(run): passed for run, passed in ends_told(checks, output.with_prefixes, has_ended)}
+
+    def result_of(run: Invocation) -> Result:
+        summary, has_run = report.summary_of(run), run.entry in proven
         if run.around.background:
-            results.append(Result(run, None))
-        elif run.ends.failed in proven:
-            results.append(Result(run, False))
-        elif run.ends.ok in proven and not has(run.action.words, "--exit-zero"):
-            results.append(report.after_success(run))
-        elif summary.passed is False:
-            results.append(Result(run, False, _failure(summary), run.entry in proven))
-        elif told.get(id(run)) is False:
-            results.append(Result(run, False, certain=run.entry in proven))
-        elif told.get(id(run)) and run.entry in proven and not output.is_cut and summary.tests_run != 0:
-            results.append(Result(run, True))
-        elif summary.tests_run == 0 and not run.around.diverted and not _is_quiet(run):
-            results.append(Result(run, False, NO_TEST, run.entry in proven))
-        elif run.entry in proven and exit_code == 0 and report.is_missing(run):
-            results.append(Result(run, False, NO_TEST))
-        elif run.entry in proven and exit_code == 0 and said_nothing(run, walk.runs, output.text):
-            results.append(Result(run, True))
-        else:
-            doubtful = forged or run.around.discarded or report.unfinished or report.is_partial(run)
-            results.append(Result(run, None if doubtful else summary.passed, certain=run.entry in proven))
+            return Result(run, None)
+        if run.ends.failed in proven:
+            return Result(run, False)
+        if run.ends.ok in proven and not has(run.action.words, "--exit-zero"):
+            return report.after_success(run)
+        if summary.passed is False:
+            return Result(run, False, _failure(summary), has_run)
+        if summary.tests_run == 0 and not run.around.diverted and not _is_quiet(run):
+            return Result(run, False, NO_TEST, has_run)
+        if has_run and exit_code == 0 and report.is_missing(run):
+            return Result(run, False, NO_TEST)
+        if told.get(id(run)) is False or (told.get(id(run)) and has_run and summary.tests_run != 0):
+            return Result(run, told[id(run)], certain=has_run)
+        if has_run and exit_code == 0 and said_nothing(run, walk.runs, output.text):
+            return Result(run, True)
+        doubtful = forged or run.around.discarded or report.unfinished or report.is_partial(run)
+        return Result(run, None if doubtful else summary.passed, certain=has_run)
+
+    results = list(map(result_of, checks))
     if exit_code in (126, 127) or _NEVER_STARTED.search(output.raw):
         # A runner that never came to check anything says nothing of the work.
         return [replace(r, passed=None) if r.passed is False and report.is_empty(r.run) else r for r in results]
@@ -111,7 +109,8 @@ class _Report:
         self._cut = output.is_cut
         starts = {runner: runner.started(text) for runner in RUNNERS.all()}
         self._started = {runner for runner, count in starts.items() if count}
-        self.unfinished = any(n > sum(each.runner is runner for each in closings) for runner, n in starts.items())
+        closed = Counter(closing.runner for closing in closings if closing.in_roll_call)
+        self.unfinished = any(count > closed[runner] for runner, count in starts.items())
         very_quiet = RUNNERS["pytest"] not in self._started and _PYTEST_PROGRESS.search(output.raw)
         self._told_otherwise = bool(very_quiet or _ANOTHER_REPORT.search(text))
         alike: dict[tuple[Runner | None, tuple[str, ...]], list[Invocation]] = defaultdict(list)
@@ -170,7 +169,9 @@ def _runner(run: Invocation) -> Runner | None:
 def _is_from(closing: Closed, runner: Runner | None, kinds: tuple[str, ...], others: set[Runner | None]) -> bool:
     if runner is None:
         return closing.kind in kinds and closing.runner not in others
-    return closing.runner is runner and (closing.kind in kinds or closing.kind == "build")
+    # A failed build fails what needed it. One that succeeded speaks for the rest only if it is the tool's last word.
+    is_decisive = closing.kind == "build" and (runner.takes_goals or closing.summary.passed is False)
+    return closing.runner is runner and (closing.kind in kinds or is_decisive)
 
 
 def _share(summaries: list[Summary], runs: int, runner: Runner | None) -> list[Summary]:

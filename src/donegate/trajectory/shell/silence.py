@@ -13,6 +13,7 @@ _MUTE = re.compile(rf"-(q+|s|o.*)|--[\w-]*({_ABOUT_OUTPUT}).*", re.IGNORECASE)
 _MUFFLER = re.compile(rf"(.*/)?g?timeout|\w*({_ABOUT_OUTPUT})\w*=.*", re.IGNORECASE)
 _BANNER = re.compile(r"[>$] |npm (warn|WARN|notice)\b|yarn run v|Done in \d")
 _COUNT = re.compile(r"(?:-n ?|--lines[= ]|-)(\d+)")
+_MOST_RUNS = 100  # each costs a pass over the output
 _BLANK_AT_THE_EDGE = 2  # lines, with which some complaints begin and end
 
 
@@ -43,11 +44,24 @@ def said_nothing(check: Invocation, runs: list[Invocation], text: str) -> bool:
     words = check.action.words
     if "test" in check.action.checks or not checks_of(words) or any(map(_MUTE.fullmatch, words)):
         return False
-    lines = text.splitlines()
+    lines = _between_echoes(check, runs, text.splitlines())
     if len(lines) >= check.around.lines_heard or check.around.repeated:  # a loop may have no round at all
         return False
     echoed = {line.strip() for run in runs for line in _printed_for(run)}
     return all(not line.strip() or _BANNER.match(line) or line.strip() in echoed for line in lines)
+
+
+def _between_echoes(check: Invocation, runs: list[Invocation], lines: list[str]) -> list[str]:
+    """What comes before or after a line such as `--- lint ---` is another command's."""
+    if not check.around.in_order or len(runs) > _MOST_RUNS:
+        return lines
+    start, end, is_after = 0, len(lines), False
+    for run in runs:
+        is_after = is_after or run is check
+        mark = "".join(_printed_for(run)) if not (run.owner or run.around.diverted) else ""
+        if len(mark) > 2 and lines.count(mark) == 1:
+            start, end = (start, min(end, lines.index(mark))) if is_after else (lines.index(mark) + 1, end)
+    return lines[start:end] if start <= end else lines
 
 
 def _printed_for(run: Invocation) -> list[str]:

@@ -26,6 +26,7 @@ class Command:
     writes: list[str] = field(default_factory=list)
     diverted_to: str | None = None
     """Where its output goes, if not to whoever ran it."""
+    joins_streams: bool = False
     stdin: str = ""
 
 
@@ -177,6 +178,7 @@ def _redirect(command: Command, node: "Node") -> list["Node"]:
     operator = next((child.type for child in children if not child.is_named), "")
     target, *arguments = [_word(child) for child in node.children_by_field_name("destination")] or ["/dev/null"]
     command.words += arguments
+    command.joins_streams |= (_text(children[0]), target) == ("2", "1")
     if ">" in operator and not target.isdigit() and target not in ("/dev/stdout", "/dev/stderr"):
         command.diverted_to = command.diverted_to or ("" if _text(children[0]) == "2" else target)
         command.writes += [] if target.startswith(("/dev/", ">(")) else [target]

@@ -129,6 +129,8 @@ class Walk:
             around = replace(around, diverted=True, discarded=around.discarded or command.diverted_to == "/dev/null")
         if self._shell.silenced or is_muffled(command):
             around = replace(around, lines_heard=0)
+        if command.joins_streams:
+            around = replace(around, in_order=True)
         if command.kind == "simple":
             return self._simple(command, entry, around)
         if command.writes:
