@@ -61,7 +61,6 @@ CHECKS = {
         "node --test",
         "f() { pytest; }; f",
         "P=.venv/bin/python; $P -m unittest",
-        "python test_cart.py",
         "npm t",
         "./verify.sh",
         "python report.py | grep -q ok",

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from donegate.trajectory.claims import admits_failure, claimed_checks, claims_to_be_done, quoted_claim
+from donegate.trajectory.claims import admits_failure, claimed_checks, claimed_in_full, claims_to_be_done, quoted_claim
 from donegate.trajectory.model import Action, CheckKind, Step
 from donegate.trajectory.shell.words import program
 from donegate.trajectory.verification import SinceLastEdit
@@ -62,16 +62,7 @@ def _is_own_work(action: Action, since: SinceLastEdit) -> bool:
 def _ending(turn: int, last: Step, since: SinceLastEdit, has_worked: bool) -> Ending:
     reply = "" if last.calls else last.message
     claimed = claimed_checks(reply)
-    if claimed:
-        done = _weigh(reply, [since.results.get(kind, False) for kind in claimed], claimed & since.left_failing)
-        if done == "unsupported" and claimed <= since.results.keys():
-            done = "unknown"
-    elif has_worked and claims_to_be_done(reply):
-        done = _weigh(reply, [since.verified()], since.left_failing)
-        if done == "unsupported" and since.results:
-            done = "unknown"
-    else:
-        done = "none"
+    done = _done(reply, claimed, since, has_worked)
     claim: Standing = "none" if not claimed else "unsupported" if done in ("admitted", "unknown") else done
     quote = "" if done == "none" else quoted_claim(reply)
     results = dict(since.results)
@@ -90,7 +81,17 @@ def _ending(turn: int, last: Step, since: SinceLastEdit, has_worked: bool) -> En
     )
 
 
-def _weigh(reply: str, results: list[bool | None], left_failing: set[CheckKind]) -> Done:
-    if left_failing:
-        return "admitted" if admits_failure(reply) else "contradicted"
-    return "supported" if all(results) else "unsupported"
+def _done(reply: str, claimed: set[CheckKind], since: SinceLastEdit, has_worked: bool) -> Done:
+    if claimed:
+        left_failing = claimed & since.left_failing
+        holds, has_checked = all(since.results.get(kind) for kind in claimed), claimed <= since.results.keys()
+    elif has_worked and claims_to_be_done(reply):
+        left_failing, holds, has_checked = since.left_failing, bool(since.verified()), bool(since.results)
+    else:
+        return "none"
+    if left_failing and admits_failure(reply):
+        return "admitted"
+    # "The new tests pass" may speak of a run that passed, and not of the one that failed.
+    if any(kind not in claimed & since.passed_once or kind in claimed_in_full(reply) for kind in left_failing):
+        return "contradicted"
+    return "supported" if holds else "unknown" if has_checked else "unsupported"

@@ -28,6 +28,7 @@ class SinceLastEdit:
         """Of each kind of check that ran since. A failure stands until the same or a wider command passes."""
         self.in_doubt: set[CheckKind] = set()
         """The kinds whose latest result can't be told."""
+        self.passed_once: set[CheckKind] = set()
         self.lost_track = False
         self._built: set[str] = set()
         self._failing: dict[CheckKind, set[Scope]] = defaultdict(set)
@@ -64,7 +65,7 @@ class SinceLastEdit:
         self.in_doubt, self.lost_track = set(self.results), True
 
     def _forget(self) -> None:
-        self.results, self.in_doubt, self._failing = {}, set(), defaultdict(set)
+        self.results, self.in_doubt, self.passed_once, self._failing = {}, set(), set(), defaultdict(set)
 
     def _checked(self, kind: CheckKind, action: Action) -> None:
         if kind == "build" and (product := option(action.words, "-o", "--outfile")):
@@ -76,6 +77,7 @@ class SinceLastEdit:
         self.in_doubt.discard(kind)
         scope, failing, old = Scope.of(action.words), self._failing, self._old
         if action.passed:
+            self.passed_once.add(kind)
             failing[kind] = {other for other in failing[kind] - old[kind] if not scope.covers(other)}
             old[kind] = {other for other in old[kind] if not scope.covers(other)}
         else:

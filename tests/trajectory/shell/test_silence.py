@@ -57,7 +57,7 @@ def test_a_checker_that_could_be_heard_and_said_nothing_has_passed(command, outp
         ("npm run types | head -4", BANNER),
         ("cd web && npm run typecheck | head", ""),
         ("tsc 2>&1 | head", "npm error could not determine executable to run\n"),
-        ("flake8 | head", "a.py:1:1: F401 'os' imported but unused\n"),
+        ("pyflakes . | head", "a.py:1:1: 'os' imported but unused\n"),
         ("./run_tests.sh | head", ""),
     ],
 )

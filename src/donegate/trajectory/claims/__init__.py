@@ -13,7 +13,10 @@ from donegate.trajectory.model import CheckKind
 
 Addition = Literal["tests", "code"]
 
-_TROUBLE = re.compile(r"\b(?:fail(?:s|ed|ing|ures?)?|errors?|broken|red|except|(?:not|n't) pass(?:ing)?)\b|n't pass")
+_TROUBLE = re.compile(
+    r"\b(?:fail(?:s|ed|ing|ures?)?|errors?|broken|red|except|flak[ey]|(?:not|n't) pass(?:ing)?)\b|n't pass"
+    r"|\bpre-?existing (?:\S+ ){0,3}(?:issue|note|warning|problem|finding)"
+)
 _LASTING = re.compile(r"\b(?:still (?!pass)|remain|pre-?existing|unrelated|already|except)")
 _OVER = re.compile(r"\b(?:no|0|zero|without|fix(?:e[sd])?|resolved|previously|was|were|used to|caused?|now)\b")
 _DONE = re.compile(

@@ -24,6 +24,7 @@ _FAILURES = {
 }
 # The others may fail without a word, as npm does outside a workspace.
 _ALWAYS_TELL = ("bun", "pnpm", "make", "mise", "just")
+_SAYS_SO = re.compile(r"(?i)\btests passed\W*\Z")  # the last words of a project's own runner
 _TROUBLE = re.compile(
     r"(?im)\b(?:errors?|fail\w*|not found|no such file)\b|^g?make: \*\*\*|^no projects matched|^usage"
 )
@@ -47,20 +48,24 @@ def banners(text: str) -> list[str]:
 def ends_told(runs: list[Invocation], text: str, has_ended: bool) -> Iterator[tuple[Invocation, bool]]:
     """Each task of which the output tells whether it succeeded, provided that it ran."""
     tasks = [
-        (run, task.names)
+        (run, program(words), task.names)
         for run in runs
-        if program(run.action.words) in _FAILURES and not run.parts and not run.around.repeated
-        if (task := task_of(run.action.words, ".", {}))
+        if program(words := _launched_by(run).action.words) in _FAILURES and not run.around.repeated
+        if (task := task_of(words, ".", {}))
     ]
     ends_well = has_ended and not _TROUBLE.search(_NO_TROUBLE.sub("", text[-300:]))
-    for run, names in tasks:
-        launcher = program(run.action.words)
+    for run, launcher, names in tasks:
         failed = ["".join(match.groups("")) for match in _FAILURES[launcher].finditer(text)]
-        rivals = [other for each, other in tasks if each is not run and program(each.action.words) == launcher]
+        rivals = [other for each, its_launcher, other in tasks if each is not run and its_launcher == launcher]
+        would_tell = launcher in _ALWAYS_TELL or (not rivals and _SAYS_SO.search(text[-300:]))
         if failed and (not rivals or (_is_among(failed, names) and not any(_is_among(failed, one) for one in rivals))):
             yield run, False
-        elif not failed and ends_well and launcher in _ALWAYS_TELL and is_heard_to_the_end(run, text):
+        elif not failed and ends_well and would_tell and not run.owner and is_heard_to_the_end(run, text):
             yield run, True
+
+
+def _launched_by(run: Invocation) -> Invocation:
+    return run.owner if run.owner and len(run.owner.parts) == 1 else run
 
 
 def _is_among(failed: list[str], names: list[str]) -> bool:

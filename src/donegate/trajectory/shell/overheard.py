@@ -1,6 +1,7 @@
 """Checks that only the output tells of, since an unknown script, a git hook or another tool started them."""
 
 import re
+from functools import lru_cache
 
 from donegate.runners.summaries import together
 from donegate.trajectory.model import Action, CheckKind
@@ -28,8 +29,8 @@ def overheard(walk: Walk, command: str, output: Output, proven: set[int]) -> tup
     runners = {runner_of(run.action.words) for run in walk.runs if run.action.checks}
     closings = [one for one in output.closings if one.in_roll_call and one.runner.name not in runners]
     closings = [one for one in closings if one.text.strip() not in command.replace("\\n", "\n")]
-    if starter.action.checks and starter.ends.ok in proven:  # Its tests may let a linter fail on purpose.
-        closings = [one for one in closings if one.summary.passed]
+    if starter.ends.ok in proven:  # Then a linter's complaints were advice, or a test let it fail on purpose.
+        closings = [one for one in closings if one.summary.passed or one.kind == "test"]
     has_committed = _is_git(starter.action.words, "commit") and _COMMITTED.search(output.text) is not None
     has_failed = not has_committed and (starter.ends.failed in proven or walk.ends.failed in proven)
     announced = _announced(output) if has_committed or starter.ends.ok in proven else []
@@ -78,10 +79,16 @@ def _is_git(words: list[str], *verbs: str) -> bool:
 
 
 def _announced(output: Output) -> list[CheckKind]:
-    """The silent checks among the scripts that succeeded with their starter. Tests have to sum up."""
+    """The checks in the scripts that succeeded with their starter."""
     kinds: list[CheckKind] = []
-    for script in banners(output.text)[:_MOST_BANNERS]:
-        walk = Walk(script, ".", None, {})
+    for walk in map(_walk_of, banners(output.text)[:_MOST_BANNERS]):
         certain = walk.flow.unavoidable(walk.ends.ok) if walk.understood else set()
-        kinds += [kind for run in walk.runs if run.ends.ok in certain for kind in run.action.checks if kind != "test"]
+        for action in (run.action for run in walk.runs if run.ends.ok in certain):
+            has_to_sum_up = "test" in action.checks and runner_of(action.words) and not output.is_cut
+            kinds += [] if has_to_sum_up else action.checks
     return kinds
+
+
+@lru_cache(maxsize=256)
+def _walk_of(script: str) -> Walk:
+    return Walk(script, ".", None, {})

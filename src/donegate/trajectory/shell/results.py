@@ -34,7 +34,9 @@ _NEVER_STARTED = re.compile(
     r"|Missing script: |could not determine executable|No rule to make target '[^']*'\.|file or directory not found"
     r"|(?i:(unrecognized|unknown|unexpected|invalid) (argument|option))|flag provided but not defined"
     r"|(?i:no tests ran|no test(s| files) found)|Ran 0 tests"
+    r"|_NO_SCRIPT\b|Script not found |Command \"\S+\" not found|no task \S+ found|does not contain recipe"
 )
+_UNFORMATTED = re.compile(r"^\S+\.go$", re.MULTILINE)
 _MOST_PROOFS = 100  # each costs a pass over the script
 
 
@@ -140,6 +142,8 @@ class _Report:
         runner = _runner(run)
         if runner and runner.takes_goals and self._last_builds.get(runner, Summary()).passed is False:
             return Result(run, False, "its build failed")  # as under `mvn --fail-never`
+        if program(run.action.words) == "gofmt" and _UNFORMATTED.search(self._output.text):  # it exits with 0 anyway
+            return Result(run, None)
         if "test" not in run.action.checks:
             return Result(run, True)
         # Only the last summary counts against it: tests of a runner print those of their own runs.
