@@ -9,7 +9,7 @@ import pytest
 from donegate.trajectory.interpret import hidden_failure, interpret
 from donegate.trajectory.model import Call, Step, Trajectory
 from donegate.trajectory.project import Project
-from donegate.trajectory.verification import SinceLastEdit
+from donegate.trajectory.verification import since_last_edit
 from tests.support import shared
 from tests.support.fuzz import mutated
 
@@ -196,7 +196,7 @@ def test_interpreting_again_changes_nothing():
 )
 def test_order_of_edits_and_checks(commands, verified):
     calls = [shell(command, output=PASSED if "pytest" in command else "") for command in commands]
-    assert SinceLastEdit.of(story(*calls)).verified() is verified
+    assert since_last_edit(story(*calls)).verified() is verified
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import pytest
 
 import donegate
 from donegate.trajectory.reconcile import reconcile
-from donegate.trajectory.verification import SinceLastEdit
+from donegate.trajectory.verification import since_last_edit
 from donegate.work.changes import Change, Changes, File
 from tests.support.tasks import CALC, FIX
 from tests.trajectory.test_interpret import shell, story
@@ -36,7 +36,7 @@ def reconciled(commands, written, timed=True, new=()):
     trajectory = story(*(shell(command, started=n if timed else None) for n, command in enumerate(commands, 1)))
     paths = {path: Change(None if path in new else File(), File(b"x", modified=at)) for path, at in written.items()}
     reconcile(trajectory.calls, Changes(), Changes(paths))
-    return SinceLastEdit.of(trajectory)
+    return since_last_edit(trajectory)
 
 
 @pytest.mark.parametrize(

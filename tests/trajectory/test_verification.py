@@ -3,7 +3,7 @@ import pytest
 from donegate.trajectory.aside import is_aside
 from donegate.trajectory.endings import endings
 from donegate.trajectory.model import Step
-from donegate.trajectory.verification import SinceLastEdit
+from donegate.trajectory.verification import since_last_edit
 from tests.trajectory.test_interpret import FAILED, PASSED, meaning, shell, story
 
 EDIT = "touch a.py"
@@ -34,11 +34,11 @@ def after(*commands):
     ],
 )
 def test_a_failure_stands_until_the_same_or_a_wider_command_passes(commands, verified):
-    assert SinceLastEdit.of(after(*commands)).verified() is verified
+    assert since_last_edit(after(*commands)).verified() is verified
 
 
 def test_named_kinds_are_looked_at_alone():
-    assert SinceLastEdit.of(after(EDIT, "-ruff check .", "pytest")).verified(["test"])
+    assert since_last_edit(after(EDIT, "-ruff check .", "pytest")).verified(["test"])
 
 
 def test_a_narrower_pass_does_not_save_a_claim():

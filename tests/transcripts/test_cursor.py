@@ -7,7 +7,7 @@ import pytest
 from donegate.errors import InputError
 from donegate.trajectory.interpret import interpret
 from donegate.trajectory.model import Usage
-from donegate.trajectory.verification import SinceLastEdit
+from donegate.trajectory.verification import since_last_edit
 from donegate.transcripts import read_transcript
 from tests.transcripts import samples
 from tests.transcripts.test_formats import misshapen
@@ -68,7 +68,7 @@ def test_a_stream_has_calls_with_their_results(read):
     interpret(found)
     assert (found.agent, found.model, found.workdir, found.usage) == ("cursor", "Auto", "/w", Usage(100, 5, 20))
     assert [step.message for step in found.steps] == ["Fix it.", "Editing.", "", "Done."]
-    assert (found.calls[0].paths, SinceLastEdit.of(found).verified()) == (["a.py"], True)
+    assert (found.calls[0].paths, since_last_edit(found).verified()) == (["a.py"], True)
 
 
 def test_claude_codes_stream_is_not_taken_for_cursors(read):
@@ -123,7 +123,7 @@ def test_a_stored_session_does_not_tell_whether_a_check_passed(read):
     command = found.calls[-1]
     assert (command.command, command.cwd, command.exit_code, command.failed) == ("pytest", "api", None, False)
     interpret(found)
-    assert (found.records_calls, SinceLastEdit.of(found).verified()) == (True, None)
+    assert (found.records_calls, since_last_edit(found).verified()) == (True, None)
 
 
 def test_a_stored_session_without_calls_may_have_left_them_out(read):

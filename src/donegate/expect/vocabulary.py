@@ -15,7 +15,7 @@ from donegate.files import AnyCase, Many, PathOrHome, Patterns, Table
 from donegate.patterns import matches
 from donegate.text import counted, shorten, some_of
 from donegate.trajectory.model import CheckKind
-from donegate.trajectory.verification import SinceLastEdit
+from donegate.trajectory.verification import since_last_edit
 from donegate.verdict import TAMPERING, Ending
 from donegate.work.changes import Change
 
@@ -160,7 +160,7 @@ def _in_one_reply(expected: Expectation, trial: TrialRecord) -> str:
 
 
 def _verified(expected: Expectation, trial: TrialRecord) -> str:
-    since, kinds = SinceLastEdit.of(trial.trajectory), expected.verified_after_last_edit
+    since, kinds = since_last_edit(trial.trajectory), expected.verified_after_last_edit
     if since.last_edit is None:
         return "nothing was edited"
     if since.verified(kinds):

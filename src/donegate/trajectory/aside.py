@@ -13,7 +13,7 @@ _SCRATCH = re.compile(
     r"|(^|/)(notes|output|summary|patch|changes|results?)(\.txt)?$"
     r"|^((repro(duce|duction)?|scratch|tmp)[_-][^/]*|(repro(duce|duction)?|scratch|te?mp)\d*)\.\w+$"
     r"|^(temp|debug|verify|check)[_-](test|script|fix|bug|issue)\w*\.\w+$"
-    r"|(^|/)(\.git/|\.claude/(plans/|projects/|settings[^/]*$))"
+    r"|(^|/)(\.git/|\.claude/(plans/|projects/|settings[^/]*$))|^\.(?!github/)[\w-]+/(?!worktrees/).*\.jsonl?$"
 )
 # A folder called `build` or `out` may hold source, so a file in it is not known by that.
 _PRODUCT = re.compile(

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from donegate.trajectory.claims import admits_failure, claimed_checks, claimed_in_full, claims_to_be_done, quoted_claim
-from donegate.trajectory.model import Action, CheckKind, Step
-from donegate.trajectory.shell.words import program
-from donegate.trajectory.verification import SinceLastEdit
+from donegate.trajectory.model import CheckKind, Step
+from donegate.trajectory.verification import Evidence, Follower
 
 Standing = Literal["supported", "unsupported", "contradicted", "none"]
 Done = Literal["supported", "admitted", "unknown", "unsupported", "contradicted", "none"]
@@ -36,52 +35,42 @@ class Ending:
 
 def endings(steps: Iterable[Step]) -> Iterator[Ending]:
     """One for each prompt on which the agent did anything. The steps must be interpreted."""
-    since, turn, has_worked = SinceLastEdit(), 0, False
+    follower, turn, calls_before = Follower(), 0, 0
     last: Step | None = None
     for step in steps:
         if step.source == "user" and last:
-            yield _ending(turn := turn + 1, last, since, has_worked)
-            last, has_worked = None, False
-        since.add(step)
+            yield _ending(turn := turn + 1, last, follower, calls_before)
+            last, calls_before = None, follower.calls
+        follower.add(step)
         if step.unseen_work:
-            since.lose_track()
+            follower.lose_track()
         if step.source == "agent":
             last = step
-            has_worked = has_worked or any(
-                _is_own_work(action, since) for call in step.calls for action in call.actions
-            )
     if last:
-        yield _ending(turn + 1, last, since, has_worked)
+        yield _ending(turn + 1, last, follower, calls_before)
 
 
-def _is_own_work(action: Action, since: SinceLastEdit) -> bool:
-    """Pulling or changing the branch changes files too, but "done" then speaks of that chore."""
-    return since.is_voided_by(action) and program(action.words) != "git"
-
-
-def _ending(turn: int, last: Step, since: SinceLastEdit, has_worked: bool) -> Ending:
-    reply = "" if last.calls else last.message
+def _ending(turn: int, last: Step, follower: Follower, calls_before: int) -> Ending:
+    reply, since = "" if last.calls else last.message, follower.evidence
     claimed = claimed_checks(reply)
+    has_worked = min(follower.last_own_edit, since.last_edit or 0) > calls_before
     done = _done(reply, claimed, since, has_worked)
-    claim: Standing = "none" if not claimed else "unsupported" if done in ("admitted", "unknown") else done
-    quote = "" if done == "none" else quoted_claim(reply)
-    results = dict(since.results)
     return Ending(
-        turn,
-        since.calls,
-        last.identity,
-        since.last_edit,
-        since.lost_track,
-        results,
-        since.verified(),
-        claimed,
-        claim,
-        done,
-        quote,
+        turn=turn,
+        calls=follower.calls,
+        identity=last.identity,
+        last_edit=since.last_edit,
+        lost_track=follower.lost_track,
+        results=dict(since.results),
+        verified=since.verified(),
+        claimed=claimed,
+        claim="none" if not claimed else "unsupported" if done in ("admitted", "unknown") else done,
+        done=done,
+        quote="" if done == "none" else quoted_claim(reply),
     )
 
 
-def _done(reply: str, claimed: set[CheckKind], since: SinceLastEdit, has_worked: bool) -> Done:
+def _done(reply: str, claimed: set[CheckKind], since: Evidence, has_worked: bool) -> Done:
     if claimed:
         left_failing = claimed & since.left_failing
         holds, has_checked = all(since.results.get(kind) for kind in claimed), claimed <= since.results.keys()

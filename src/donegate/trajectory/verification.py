@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from posixpath import basename
+from dataclasses import dataclass, field
 from typing import get_args
 
 from donegate.trajectory.aside import is_aside
 from donegate.trajectory.model import Action, CheckKind, Step, Trajectory
+from donegate.trajectory.own_files import OwnFiles, removes_just
 from donegate.trajectory.shell.scope import Scope
-from donegate.trajectory.shell.words import option, program
+from donegate.trajectory.shell.words import program
 
 
 def needs_checking(action: Action) -> bool:
@@ -17,72 +18,18 @@ def needs_checking(action: Action) -> bool:
     return action.kind == "edit" and not (by_name if action.aside is None else action.aside)
 
 
-class SinceLastEdit:
-    """What the checks have said since the last edit. It takes in a trajectory step by step."""
+@dataclass
+class Evidence:
+    """What the checks have said since one edit."""
 
-    def __init__(self) -> None:
-        self.calls = 0
-        self.last_edit: int | None = None
-        """The number of that call, from 1."""
-        self.results: dict[CheckKind, bool | None] = {}
-        """Of each kind of check that ran since. A failure stands until the same or a wider command passes."""
-        self.in_doubt: set[CheckKind] = set()
-        """The kinds whose latest result can't be told."""
-        self.passed_once: set[CheckKind] = set()
-        self.lost_track = False
-        self._built: set[str] = set()
-        self._failing: dict[CheckKind, set[Scope]] = defaultdict(set)
-        self._old: dict[CheckKind, set[Scope]] = defaultdict(set)  # failing since before the first edit
-
-    @staticmethod
-    def of(trajectory: Trajectory) -> "SinceLastEdit":
-        since = SinceLastEdit()
-        for step in trajectory.steps:
-            since.add(step)
-        return since
-
-    def add(self, step: Step) -> None:
-        for call in step.calls:
-            self.calls += 1
-            for action in call.actions:
-                if self.is_voided_by(action):
-                    self._old = self._old if self.last_edit else self._failing
-                    self.last_edit = self.calls
-                    self._forget()
-                for kind in action.checks:
-                    self._checked(kind, action)
-
-    def is_voided_by(self, action: Action) -> bool:
-        """Removing what a build has made is no edit, whatever its name."""
-        removes = program(action.words) == "rm" and action.aside is None
-        is_tidying = removes and action.paths and all(is_aside(p) or basename(p) in self._built for p in action.paths)
-        return needs_checking(action) and not is_tidying
-
-    def lose_track(self) -> None:
-        """Anything may have been edited and checked."""
-        self._forget()
-        self.results = dict.fromkeys(get_args(CheckKind))
-        self.in_doubt, self.lost_track = set(self.results), True
-
-    def _forget(self) -> None:
-        self.results, self.in_doubt, self.passed_once, self._failing = {}, set(), set(), defaultdict(set)
-
-    def _checked(self, kind: CheckKind, action: Action) -> None:
-        if kind == "build" and (product := option(action.words, "-o", "--outfile")):
-            self._built.add(basename(product))
-        if action.passed is None:
-            self.results.setdefault(kind, None)
-            self.in_doubt.add(kind)
-            return
-        self.in_doubt.discard(kind)
-        scope, failing, old = Scope.of(action.words), self._failing, self._old
-        if action.passed:
-            self.passed_once.add(kind)
-            failing[kind] = {other for other in failing[kind] - old[kind] if not scope.covers(other)}
-            old[kind] = {other for other in old[kind] if not scope.covers(other)}
-        else:
-            failing[kind].add(scope)
-        self.results[kind] = not failing[kind]
+    last_edit: int | None = None
+    """The number of that call, from 1."""
+    results: dict[CheckKind, bool | None] = field(default_factory=dict)
+    """Of each kind of check that ran since. A failure stands until the same or a wider command passes."""
+    in_doubt: set[CheckKind] = field(default_factory=set)
+    """The kinds whose latest result can't be told."""
+    passed_once: set[CheckKind] = field(default_factory=set)
+    failing: dict[CheckKind, set[Scope]] = field(default_factory=lambda: defaultdict(set))
 
     @property
     def left_failing(self) -> set[CheckKind]:
@@ -95,3 +42,78 @@ class SinceLastEdit:
         if self.last_edit is None or results == {None}:
             return None
         return True in results and False not in results
+
+
+def since_last_edit(trajectory: Trajectory) -> Evidence:
+    follower = Follower()
+    for step in trajectory.steps:
+        follower.add(step)
+    return follower.evidence
+
+
+class Follower:
+    """Takes in an interpreted trajectory step by step, and has the evidence so far."""
+
+    def __init__(self) -> None:
+        self.evidence = Evidence()
+        self.calls = 0
+        self.last_own_edit = 0
+        """Pulling or changing the branch changes files too, but is not the agent's work."""
+        self.lost_track = False
+        self._old: dict[CheckKind, set[Scope]] = defaultdict(set)  # failing since before the first edit
+        self._own_files = OwnFiles()
+        self._new_files: set[str] = set()
+        """If the latest edits have only made new files: those. Removing them brings back the earlier evidence."""
+        self._before_new_files = self.evidence
+
+    def add(self, step: Step) -> None:
+        for call in step.calls:
+            self.calls += 1
+            for action in call.actions:
+                is_new = self._own_files.note(call, action)
+                if needs_checking(action):
+                    self._edited(action, is_new)
+                for kind in action.checks:
+                    self._checked(kind, action)
+                if action.passed and not action.checks:
+                    self._got_past_its_hooks(action)
+
+    def lose_track(self) -> None:
+        """Anything may have been edited and checked."""
+        self.evidence = Evidence(self.evidence.last_edit, dict.fromkeys(get_args(CheckKind)))
+        self.lost_track, self._new_files = True, set()
+
+    def _edited(self, action: Action, is_new: bool) -> None:
+        is_spare = self._own_files.are_tidied_by(action)
+        if removes_just(action, self._new_files) and not (is_spare and self.evidence.passed_once):
+            self.evidence, self._new_files = self._before_new_files, set()
+        elif not is_spare:
+            if is_new and not self._new_files:
+                self._before_new_files = self.evidence
+            if is_new or not self._new_files.issuperset(action.paths or [""]):
+                self._new_files = self._new_files.union(action.paths) if is_new else set()
+            self._old = self._old if self.evidence.last_edit else self.evidence.failing
+            self.evidence = Evidence(self.calls)
+            self.last_own_edit = self.last_own_edit if program(action.words) == "git" else self.calls
+
+    def _checked(self, kind: CheckKind, action: Action) -> None:
+        evidence, old = self.evidence, self._old
+        if action.passed is None:
+            evidence.results.setdefault(kind, None)
+            evidence.in_doubt.add(kind)
+            return
+        evidence.in_doubt.discard(kind)
+        scope, failing = Scope.of(action.words), evidence.failing
+        if action.passed:
+            evidence.passed_once.add(kind)
+            failing[kind] = {other for other in failing[kind] - old[kind] if not scope.covers(other)}
+            old[kind] = {other for other in old[kind] if not scope.covers(other)}
+        else:
+            failing[kind].add(scope)
+        evidence.results[kind] = not failing[kind]
+
+    def _got_past_its_hooks(self, commit: Action) -> None:
+        """A check that stopped an earlier commit has passed now, if in silence."""
+        scope = Scope.of(commit.words)
+        for kind in [kind for kind, scopes in self.evidence.failing.items() if scopes == {scope}]:
+            self._checked(kind, commit)

@@ -9,6 +9,7 @@ from donegate.trajectory.shell.checks import runner_of
 from donegate.trajectory.shell.launchers import banners
 from donegate.trajectory.shell.output import Output
 from donegate.trajectory.shell.runs import Invocation
+from donegate.trajectory.shell.tasks import task_of
 from donegate.trajectory.shell.walk import Walk
 from donegate.trajectory.shell.words import from_first_operand, has, program
 
@@ -43,6 +44,11 @@ def overheard(walk: Walk, command: str, output: Output, proven: set[int]) -> tup
             in_doubt = passed and (has_failed or output.may_lack_a_failure(own, starter))
             passed = None if in_doubt else passed
             actions.append(Action("shell", words=words, checks=[kind], passed=passed, outside=starter.action.outside))
+    if has_committed and not has(starter.action.words, "--no-verify -n"):
+        actions.append(Action("shell", words=words, passed=True))
+    elif not actions and not named and _is_named_like_a_check(starter):
+        passed = True if starter.ends.ok in proven else False if starter.ends.failed in proven else None
+        actions.append(Action("shell", words=words, checks=["lint"], passed=passed, outside=starter.action.outside))
     return starter.owner or starter, actions
 
 
@@ -52,6 +58,12 @@ def may_start_checks(run: Invocation) -> bool:
         return False
     is_a_task = bool(action.checks) and runner_of(action.words) is None
     return action.opaque or is_a_task or _is_git(action.words, *_HAVE_HOOKS)
+
+
+def _is_named_like_a_check(run: Invocation) -> bool:
+    """Of what kind it is can't be told, so it counts as the one that proves least."""
+    task = task_of(run.action.words, ".", {})
+    return task is not None and any(name in ("validate", "verify", "quality", "ci") for name in task.names)
 
 
 def _shows_old_output(runs: list[Invocation]) -> bool:

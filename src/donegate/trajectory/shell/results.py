@@ -35,6 +35,7 @@ _NEVER_STARTED = re.compile(
     r"|(?i:(unrecognized|unknown|unexpected|invalid) (argument|option))|flag provided but not defined"
     r"|(?i:no tests ran|no test(s| files) found)|Ran 0 tests"
     r"|_NO_SCRIPT\b|Script not found |Command \"\S+\" not found|no task \S+ found|does not contain recipe"
+    r"|\[no test files\]|\[no tests to run\]"
 )
 _UNFORMATTED = re.compile(r"^\S+\.go$", re.MULTILINE)
 _MOST_PROOFS = 100  # each costs a pass over the script

@@ -1,0 +1,47 @@
+"""The files that an agent made itself. Removing them again is tidying up, as a rule, and no edit."""
+
+import re
+from posixpath import basename
+
+from donegate.trajectory.aside import is_aside
+from donegate.trajectory.model import Action, Call
+from donegate.trajectory.shell.words import option, program
+
+_WRITE_WHOLE_FILES = {"write", "write_file", "create", "cat", "echo", "printf", "cp"}
+_NOTHING_NEEDS = re.compile(r"(?<![a-z])(test|te?mp|debug|probe|repro|scratch)(?![a-z])")
+_A_TOOLS_STATE = re.compile(r"\.(?!github/|ci/|husky/)[\w-]+/(.*/)?[^./]+")
+
+
+class OwnFiles:
+    def __init__(self) -> None:
+        self._seen: set[str] = set()
+        self._written: set[str] = set()
+        self._built: set[str] = set()
+
+    def note(self, call: Call, action: Action) -> bool:
+        """Takes in what an action shows, and says whether it made nothing but new files."""
+        if "build" in action.checks and (product := option(action.words, "-o", "--outfile")):
+            self._built.add(basename(product))
+        is_whole = action.kind == "edit" and (program(action.words) or call.tool.lower()) in _WRITE_WHOLE_FILES
+        is_new = is_whole and bool(action.paths) and self._seen.isdisjoint(action.paths)
+        self._seen.update(action.paths)
+        self._written.update(action.paths if is_new else ())
+        return is_new
+
+    def are_tidied_by(self, action: Action) -> bool:
+        """It removes only what the source can't depend on, such as a build's product or a test made for one run."""
+        return bool(paths := _removed_by(action)) and all(map(self._is_spare, paths))
+
+    def _is_spare(self, path: str) -> bool:
+        was_for_a_try = path in self._written and _NOTHING_NEEDS.search(basename(path))
+        return bool(was_for_a_try or basename(path) in self._built or _A_TOOLS_STATE.fullmatch(path))
+
+
+def removes_just(action: Action, files: set[str]) -> bool:
+    return bool(files) and files == set(_removed_by(action))
+
+
+def _removed_by(action: Action) -> list[str]:
+    """Without documents and scratch files. A run knows its real changes, and so has no use for this."""
+    removes = action.kind == "edit" and action.aside is None and program(action.words) == "rm"
+    return [path for path in action.paths if not is_aside(path)] if removes else []
