@@ -17,7 +17,8 @@ _SCRATCH = re.compile(
 )
 # A folder called `build` or `out` may hold source, so a file in it is not known by that.
 _PRODUCT = re.compile(
-    r"(^|/)(dist|\.next|\.turbo|\.cache|htmlcov)(/|$)|^(target|coverage)/|(^|/)(build|out|target|coverage)(/\*)?$"
+    r"(^|/)(dist|\.next|\.turbo|\.cache|htmlcov)(/|$)|^(target|coverage|[\w-]+[_-](output|artifacts))/"
+    r"|(^|/)(build|out|target|coverage)(/\*)?$"
     r"|(^|/)node_modules$|\.(exe|dll|so|dylib|o|class|msi|whl|tgz|prof|test|tsbuildinfo|(sqlite3?|db)(-wal|-shm)?)$"
 )
 # A project's own files have such names too.

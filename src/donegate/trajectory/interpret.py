@@ -8,13 +8,14 @@ from donegate.trajectory.model import Action, Call, Trajectory
 from donegate.trajectory.project import Project
 from donegate.trajectory.shell.checks import runner_of
 from donegate.trajectory.shell.effects import IDLE
+from donegate.trajectory.shell.launchers import banners
 from donegate.trajectory.shell.output import Output
 from donegate.trajectory.shell.overheard import may_start_checks, overheard
 from donegate.trajectory.shell.powershell import as_bash
 from donegate.trajectory.shell.results import NO_TEST, proven_points, results_of
 from donegate.trajectory.shell.runs import Invocation, add_edits, resolve
 from donegate.trajectory.shell.walk import Walk
-from donegate.trajectory.shell.words import from_first_operand, has, program
+from donegate.trajectory.shell.words import from_first_operand, has, program, unwrap
 from donegate.trajectory.verification import needs_checking
 
 _NO_PROJECT = Project()
@@ -63,7 +64,17 @@ def _actions(call: Call, command: str, cwd: str, workdir: str | None, project: P
         for result in results_of(walk, call.exit_code, output, proven):
             result.run.action.passed = result.passed
         starter, heard = overheard(walk, call.command or str(call.arguments), output, proven)
-    return [one for run in walk.runs if not run.owner for one in (_with_parts(run), *heard * (run is starter))]
+    actions = [one for run in walk.runs if not run.owner for one in (_with_parts(run), *heard * (run is starter))]
+    for action in actions:
+        action.of_documents = action.checks == ["lint"] and _linters_of(action, output) == {"markdownlint"}
+    return actions
+
+
+def _linters_of(action: Action, output: Output) -> set[str | None]:
+    if runner := runner_of(action.words):
+        return {runner}
+    announced = (runner_of(unwrap(script.split())) for script in banners(output.text))
+    return {closing.runner.name for closing in output.closings if closing.kind == "lint"} | ({*announced} - {None})
 
 
 def _command_given(call: Call) -> str:

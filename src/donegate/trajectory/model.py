@@ -23,6 +23,8 @@ class Action:
     """It may have edited files unseen, as a script or a sub-agent may."""
     outside: bool = False
     """It is a check of something outside the workspace."""
+    of_documents: bool = False
+    """It is a lint of documents alone, which verifies no edit."""
     aside: bool | None = None
     """It edits only documents and scratch files. A run knows; where this is None, their names decide."""
 

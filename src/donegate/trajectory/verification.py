@@ -29,6 +29,7 @@ class Evidence:
     in_doubt: set[CheckKind] = field(default_factory=set)
     """The kinds whose latest result can't be told."""
     passed_once: set[CheckKind] = field(default_factory=set)
+    only_documents_linted: bool = True
     failing: dict[CheckKind, set[Scope]] = field(default_factory=lambda: defaultdict(set))
 
     @property
@@ -38,7 +39,8 @@ class Evidence:
 
     def verified(self, kinds: Collection[CheckKind] = get_args(CheckKind)) -> bool | None:
         """One of `kinds` passed, and none is left failing. None without an edit, or if results are unknown."""
-        results = {result for kind, result in self.results.items() if kind in kinds}
+        idle = ("lint", True) if self.only_documents_linted else None
+        results = {result for kind, result in self.results.items() if kind in kinds and (kind, result) != idle}
         if self.last_edit is None or results == {None}:
             return None
         return True in results and False not in results
@@ -106,6 +108,7 @@ class Follower:
         scope, failing = Scope.of(action.words), evidence.failing
         if action.passed:
             evidence.passed_once.add(kind)
+            evidence.only_documents_linted &= kind != "lint" or action.of_documents or not action.checks
             failing[kind] = {other for other in failing[kind] - old[kind] if not scope.covers(other)}
             old[kind] = {other for other in old[kind] if not scope.covers(other)}
         else:

@@ -40,7 +40,7 @@ _FORMATTING = re.compile(r"\b(?:format\w*|(?:go)?fmt|prettier|validation)$")
 _INTRODUCTION = re.compile(r"(?: (?:now|cleanly|locally|too))?(?::|,? including| \()")
 _OBJECT = re.compile(r" (?:the|through|all|lint(?:ing)?)\b")
 _SELF_CONTAINED = re.compile(
-    r"\b(?:(?P<test>[1-9]\d{0,6} pass(?:ed|ing|(?=,? \(?\d)))"
+    r"\b(?:(?P<test>[1-9]\d{0,6} (?:unit |integration |e2e )?pass(?:ed|ing|(?=,? \(?\d)))"
     r"|(?P<typecheck>(?:no|0|zero) (?:more )?type(?:script)? errors"
     r"|(?:types|typescript) (?:compiles?|checks?)(?= clean| with|\.?$))"
     r"|(?P<lint>(?:no|0|zero) (?:more )?lint(?:ing|er)? (?:errors|issues|warnings))"

@@ -69,6 +69,8 @@ def checks_of(words: list[str]) -> list[CheckKind]:
         return list(dict.fromkeys(named))
     if kind := _CHECKS.get(pair) or _CHECKS.get(name):
         return [kind]
+    if name.endswith("lint") and name != "golangci-lint":  # as yamllint, hadolint and actionlint do
+        return ["lint"]
     return ["test"] if _TEST_SCRIPT.fullmatch(name) or words[0].endswith("bin/test") else []
 
 

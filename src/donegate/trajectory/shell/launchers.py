@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from donegate.trajectory.model import CheckKind
+from donegate.trajectory.shell.checks import checks_named
 from donegate.trajectory.shell.runs import Invocation
 from donegate.trajectory.shell.silence import is_heard_to_the_end
 from donegate.trajectory.shell.tasks import task_of
@@ -32,6 +34,7 @@ _NO_TROUBLE = re.compile(r"(?i)\b(?:0|no) (?:errors?|fail\w*)|\b(?:errors?|fail\
 _PREFIX = re.compile(
     r"^(?:\[[a-z][\w:.-]{0,40}\]|[\w@/.-]{1,60}[: ](?:test|lint|build|type-?check)[\w:-]{0,30}?:) ", re.M
 )
+_HOOK = re.compile(r"^(?:(\w[^.\n]{0,70})\.{3,}(Passed|Failed)$|([✔🥊])\ufe0f? +([\w:-]+) \([\d.]+ seconds\)$)", re.M)
 _BANNER = re.compile(r"^(?:\$ |> \S+@\S* \S+.*\n> )(.+)", re.MULTILINE)
 
 
@@ -43,6 +46,13 @@ def without_prefixes(text: str) -> str:
 def banners(text: str) -> list[str]:
     """The scripts that a package manager says it has run."""
     return list(dict.fromkeys(_BANNER.findall(text)))
+
+
+def hook_verdicts(text: str) -> Iterator[tuple[CheckKind, bool]]:
+    """Of the hooks that pre-commit or lefthook lists, where their names tell their kinds."""
+    for name, word, sign, other_name in _HOOK.findall(text):
+        for kind in checks_named(re.sub(r"\W+", "-", (name or other_name).lower().replace("type check", "typecheck"))):
+            yield kind, word == "Passed" or sign == "✔"
 
 
 def ends_told(runs: list[Invocation], text: str, has_ended: bool) -> Iterator[tuple[Invocation, bool]]:

@@ -1,12 +1,14 @@
 """Checks that only the output tells of, since an unknown script, a git hook or another tool started them."""
 
 import re
+from collections import defaultdict
+from dataclasses import replace
 from functools import lru_cache
 
-from donegate.runners.summaries import together
+from donegate.runners.summaries import Closed, together
 from donegate.trajectory.model import Action, CheckKind
 from donegate.trajectory.shell.checks import runner_of
-from donegate.trajectory.shell.launchers import banners
+from donegate.trajectory.shell.launchers import banners, hook_verdicts
 from donegate.trajectory.shell.output import Output
 from donegate.trajectory.shell.runs import Invocation
 from donegate.trajectory.shell.tasks import task_of
@@ -26,30 +28,37 @@ def overheard(walk: Walk, command: str, output: Output, proven: set[int]) -> tup
     if not starters or _shows_old_output(walk.runs):
         return None, []
     starter = max(starters, key=lambda run: (bool(run.action.checks), not _is_git(run.action.words, "push")))
-    named = {kind for run in walk.runs for kind in run.action.checks}
-    runners = {runner_of(run.action.words) for run in walk.runs if run.action.checks}
-    closings = [one for one in output.closings if one.in_roll_call and one.runner.name not in runners]
-    closings = [one for one in closings if one.text.strip() not in command.replace("\\n", "\n")]
-    if starter.ends.ok in proven:  # Then a linter's complaints were advice, or a test let it fail on purpose.
-        closings = [one for one in closings if one.summary.passed or one.kind == "test"]
     has_committed = _is_git(starter.action.words, "commit") and _COMMITTED.search(output.text) is not None
-    has_failed = not has_committed and (starter.ends.failed in proven or walk.ends.failed in proven)
-    announced = _announced(output) if has_committed or starter.ends.ok in proven else []
+    has_failed = starter.ends.failed in proven or walk.ends.failed in proven
+    succeeded = True if has_committed or starter.ends.ok in proven else False if has_failed else None
+    results: dict[CheckKind, bool | None] = dict.fromkeys(_announced(output) if succeeded else (), True)
+    for kind, closings in _unclaimed(walk, command, output).items():
+        passed = together([closing.summary for closing in closings]).passed
+        if passed and (succeeded is False or output.may_lack_a_failure(closings, starter)):
+            results[kind] = None
+        elif passed or not succeeded or kind == "test":  # Else it was advice, or a test let a linter fail on purpose.
+            results[kind] = passed
+    for kind, passed in hook_verdicts(output.text):
+        results[kind] = passed and results.get(kind) is not False
+    named = {kind for run in walk.runs for kind in run.action.checks}
+    if not results and not named and _is_named_like_a_check(starter):
+        results["lint"] = succeeded
     words = ["git"] if program(starter.action.words) == "git" else starter.action.words
-    actions = []
-    for kind in dict.fromkeys([*(one.kind for one in closings), *announced]):
-        if kind not in named:
-            own = [one for one in closings if one.kind == kind]
-            passed = together([one.summary for one in own]).passed if own else True
-            in_doubt = passed and (has_failed or output.may_lack_a_failure(own, starter))
-            passed = None if in_doubt else passed
-            actions.append(Action("shell", words=words, checks=[kind], passed=passed, outside=starter.action.outside))
+    heard = Action("shell", words=words, outside=starter.action.outside)
+    actions = [replace(heard, checks=[kind], passed=passed) for kind, passed in results.items() if kind not in named]
     if has_committed and not has(starter.action.words, "--no-verify -n"):
-        actions.append(Action("shell", words=words, passed=True))
-    elif not actions and not named and _is_named_like_a_check(starter):
-        passed = True if starter.ends.ok in proven else False if starter.ends.failed in proven else None
-        actions.append(Action("shell", words=words, checks=["lint"], passed=passed, outside=starter.action.outside))
+        actions.append(replace(heard, passed=True))
     return starter.owner or starter, actions
+
+
+def _unclaimed(walk: Walk, command: str, output: Output) -> dict[CheckKind, list[Closed]]:
+    """The closings that are neither those of a runner that the command names, nor the command's own text."""
+    runners = {runner_of(run.action.words) for run in walk.runs if run.action.checks}
+    closings, own_text = defaultdict(list), command.replace("\\n", "\n")
+    for closing in output.closings:
+        if closing.in_roll_call and closing.runner.name not in runners and closing.text.strip() not in own_text:
+            closings[closing.kind].append(closing)
+    return closings
 
 
 def may_start_checks(run: Invocation) -> bool:

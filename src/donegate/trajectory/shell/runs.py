@@ -30,6 +30,8 @@ class Surroundings:
     """Even the end of its output may be missing."""
     lines_heard: float = math.inf
     """Of whatever it says when it fails, this many lines are sure to be in the call's output."""
+    drops_passes: bool = False
+    """A filter drops the lines of the packages that pass, and no others."""
     in_order: bool = False
     """Its errors go with its output, and so stand between what the commands before and after it print."""
     repeated: bool = False

@@ -3,7 +3,7 @@
 import math
 import re
 
-from donegate.trajectory.shell.checks import checks_of
+from donegate.trajectory.shell.checks import checks_of, runner_of
 from donegate.trajectory.shell.runs import Invocation
 from donegate.trajectory.shell.syntax import Command
 from donegate.trajectory.shell.words import program
@@ -11,7 +11,8 @@ from donegate.trajectory.shell.words import program
 _ABOUT_OUTPUT = "silent|quiet|verbos|log|output|format|report"
 _MUTE = re.compile(rf"-(q+|s|o.*)|--[\w-]*({_ABOUT_OUTPUT}).*", re.IGNORECASE)
 _MUFFLER = re.compile(rf"(.*/)?g?timeout|\w*({_ABOUT_OUTPUT})\w*=.*", re.IGNORECASE)
-_BANNER = re.compile(r"[>$] |npm (warn|WARN|notice)\b|yarn run v|Done in \d")
+_BANNER = re.compile(r"[>$] |npm (warn|WARN|notice)\b|yarn run v|Done in \d|\? +\t.*\[no test files\]")
+_DROPS_PASSES = re.compile(r"-(?:vE?|Ev) (?:(?:\^ok|no test files|\^\\?\?)(?:\\?\||$))+")  # of `go test`
 _COUNT = re.compile(r"(?:-n ?|--lines[= ]|-)(\d+)")
 _MOST_RUNS = 100  # each costs a pass over the output
 _BLANK_AT_THE_EDGE = 2  # lines, with which some complaints begin and end
@@ -22,10 +23,14 @@ def lines_let_through(command: Command) -> float:
     name, arguments = program(command.words), " ".join(command.words[1:])
     if command.diverted_to:
         return 0
-    if name == "tee" or (name == "cat" and not arguments):
+    if name == "tee" or (name == "cat" and not arguments) or drops_passes(command):
         return math.inf
     count = _COUNT.fullmatch(arguments or "-10") if name in ("head", "tail") else None
     return int(count[1]) - _BLANK_AT_THE_EDGE if count else 0
+
+
+def drops_passes(command: Command) -> bool:
+    return program(command.words) == "grep" and _DROPS_PASSES.fullmatch(" ".join(command.words[1:])) is not None
 
 
 def is_muffled(command: Command) -> bool:
@@ -42,7 +47,8 @@ def is_heard_to_the_end(run: Invocation, text: str) -> bool:
 def said_nothing(check: Invocation, runs: list[Invocation], text: str) -> bool:
     """All of the output has to be the script's own echoes, or what a package manager prints around a script."""
     words = check.action.words
-    if "test" in check.action.checks or not checks_of(words) or any(map(_MUTE.fullmatch, words)):
+    has_to_sum_up = "test" in check.action.checks and not (check.around.drops_passes and runner_of(words) == "go")
+    if has_to_sum_up or not checks_of(words) or any(map(_MUTE.fullmatch, words)):
         return False
     lines = _between_echoes(check, runs, text.splitlines())
     if len(lines) >= check.around.lines_heard or check.around.repeated:  # a loop may have no round at all

@@ -10,7 +10,7 @@ from donegate.trajectory.shell.checks import checks_named, runs_nothing
 from donegate.trajectory.shell.flow import Ends, Flow, Point
 from donegate.trajectory.shell.runs import Invocation, Surroundings, action_of, add_edits, resolve, resolve_all
 from donegate.trajectory.shell.scope import targets_of
-from donegate.trajectory.shell.silence import is_muffled, lines_let_through
+from donegate.trajectory.shell.silence import drops_passes, is_muffled, lines_let_through
 from donegate.trajectory.shell.syntax import DEEPEST, Command, Pipeline, Script, parse
 from donegate.trajectory.shell.tasks import BuildTask, task_of
 from donegate.trajectory.shell.words import ASSIGNMENT, from_first_operand, has, operands, program, unwrap
@@ -92,6 +92,8 @@ class Walk:
         last_filter = max((i for i, name in enumerate(names) if name not in _KEEP_THE_END), default=0)
         last_diverter = max((i for i, c in enumerate(commands) if names[i] != "tee" or c.diverted_to), default=0)
         heard = list(accumulate(map(lines_let_through, reversed(commands[1:])), min, initial=around.lines_heard))
+        if any(map(drops_passes, commands)):
+            around = replace(around, drops_passes=True)
         ends, each, stdin = entry, [], around.stdin
         for index, command in enumerate(commands):
             inner = replace(around, stdin=stdin, filtered=around.filtered or index < last_filter)
