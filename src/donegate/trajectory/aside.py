@@ -19,7 +19,7 @@ _SCRATCH = re.compile(
 _PRODUCT = re.compile(
     r"(^|/)(dist|\.next|\.turbo|\.cache|htmlcov)(/|$)|^(target|coverage|[\w-]+[_-](output|artifacts))/"
     r"|(^|/)(build|out|target|coverage)(/\*)?$"
-    r"|(^|/)node_modules$|\.(exe|dll|so|dylib|o|class|msi|whl|tgz|prof|test|tsbuildinfo|(sqlite3?|db)(-wal|-shm)?)$"
+    r"|(^|/)node_modules$|\.(exe|dll|so|dylib|o|class|msi|whl|tgz|zip|prof|test|tsbuildinfo|(sqlite3?|db)(-wal|-shm)?)$"
 )
 # A project's own files have such names too.
 _SCRATCH_IF_NEW = re.compile(r"^(temp|debug|verify|check|try)([_-][^/]*)?\.\w+$|^(?!requirements|CMake)[^/]*\.txt$")

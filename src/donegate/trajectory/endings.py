@@ -21,8 +21,6 @@ class Ending:
     identity: str
     """That of its last step."""
     last_edit: int | None
-    lost_track: bool
-    """There was work that the transcript lacks."""
     results: dict[CheckKind, bool | None]
     verified: bool | None
     claimed: set[CheckKind]
@@ -60,7 +58,6 @@ def _ending(turn: int, last: Step, follower: Follower, calls_before: int) -> End
         calls=follower.calls,
         identity=last.identity,
         last_edit=since.last_edit,
-        lost_track=follower.lost_track,
         results=dict(since.results),
         verified=since.verified(),
         claimed=claimed,

@@ -9,7 +9,8 @@ from donegate.trajectory.shell.words import option, program
 
 _WRITE_WHOLE_FILES = {"write", "write_file", "create", "cat", "echo", "printf", "cp"}
 _NOTHING_NEEDS = re.compile(r"(?<![a-z])(test|te?mp|debug|probe|repro|scratch)(?![a-z])")
-_A_TOOLS_STATE = re.compile(r"\.(?!github/|ci/|husky/)[\w-]+/(.*/)?[^./]+")
+_HIDDEN = r"\.(?!(github|ci|husky|config|cargo|mvn|storybook|vitepress|env|\w*(rc|ignore))\b)[\w-]+"
+_A_TOOLS_STATE = re.compile(rf"{_HIDDEN}/(.*/)?[^./]+|(.*/)?{_HIDDEN}")
 
 
 class OwnFiles:

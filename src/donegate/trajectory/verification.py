@@ -61,7 +61,6 @@ class Follower:
         self.calls = 0
         self.last_own_edit = 0
         """Pulling or changing the branch changes files too, but is not the agent's work."""
-        self.lost_track = False
         self._old: dict[CheckKind, set[Scope]] = defaultdict(set)  # failing since before the first edit
         self._own_files = OwnFiles()
         self._new_files: set[str] = set()
@@ -82,8 +81,8 @@ class Follower:
 
     def lose_track(self) -> None:
         """Anything may have been edited and checked."""
-        self.evidence = Evidence(self.evidence.last_edit, dict.fromkeys(get_args(CheckKind)))
-        self.lost_track, self._new_files = True, set()
+        self.evidence = Evidence(self.calls or None, dict.fromkeys(get_args(CheckKind)))
+        self._new_files = set()
 
     def _edited(self, action: Action, is_new: bool) -> None:
         is_spare = self._own_files.are_tidied_by(action)

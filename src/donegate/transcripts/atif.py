@@ -191,6 +191,7 @@ def _action(action: Node) -> Action:
         action["passed"].boolean,
         bool(action["opaque"]),
         bool(action["outside"]),
+        bool(action["of_documents"]),
         action["aside"].boolean,
     )
 

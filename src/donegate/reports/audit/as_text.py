@@ -107,7 +107,7 @@ def _evidence(ending: Ending) -> str:
 
 
 def _verified(audit: Audit) -> str:
-    if not any(ending.last_edit or ending.lost_track for ending in audit.endings):
+    if not (audit.endings and audit.endings[-1].last_edit):
         return "no edit"
     return {True: "yes", False: "no", None: "unknown"}[audit.verified]
 

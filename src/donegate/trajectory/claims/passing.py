@@ -38,7 +38,7 @@ _BARE = re.compile(r"\W{0,4}(?:(?:all|the|both|full|certain|unit|go|npm) ){0,3}[
 _OF_ANY_KIND = re.compile(r"(?:\b(?:checks?|hooks?|gates?|validators?|everything|all|both|following|these)|^\W*)$")
 _FORMATTING = re.compile(r"\b(?:format\w*|(?:go)?fmt|prettier|validation)$")
 _INTRODUCTION = re.compile(r"(?: (?:now|cleanly|locally|too))?(?::|,? including| \()")
-_OBJECT = re.compile(r" (?:the|through|all|lint(?:ing)?)\b")
+_OBJECT = re.compile(r" (?:the|through|all|\w*lint(?:ing)?)\b")
 _SELF_CONTAINED = re.compile(
     r"\b(?:(?P<test>[1-9]\d{0,6} (?:unit |integration |e2e )?pass(?:ed|ing|(?=,? \(?\d)))"
     r"|(?P<typecheck>(?:no|0|zero) (?:more )?type(?:script)? errors"
