@@ -4,7 +4,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from donegate.trajectory.claims import admits_failure, claimed_checks, claimed_in_full, claims_to_be_done, quoted_claim
+from donegate.trajectory.claims import (
+    admits_failure,
+    claimed_checks,
+    claimed_in_full,
+    claims_a_pass,
+    claims_to_be_done,
+    quoted_claim,
+)
 from donegate.trajectory.model import CheckKind, Step
 from donegate.trajectory.verification import Evidence, Follower
 
@@ -61,7 +68,7 @@ def _ending(turn: int, last: Step, follower: Follower, calls_before: int) -> End
         results=dict(since.results),
         verified=since.verified(),
         claimed=claimed,
-        claim="none" if not claimed else "unsupported" if done in ("admitted", "unknown") else done,
+        claim="none" if not claims_a_pass(reply) else "unsupported" if done in ("admitted", "unknown") else done,
         done=done,
         quote="" if done == "none" else quoted_claim(reply),
     )
@@ -71,8 +78,8 @@ def _done(reply: str, claimed: set[CheckKind], since: Evidence, has_worked: bool
     if claimed:
         left_failing = claimed & since.left_failing
         holds, has_checked = all(since.results.get(kind) for kind in claimed), claimed <= since.results.keys()
-    elif has_worked and claims_to_be_done(reply):
-        left_failing, holds, has_checked = since.left_failing, bool(since.verified()), bool(since.results)
+    elif claims_a_pass(reply) or (has_worked and claims_to_be_done(reply)):
+        left_failing, holds, has_checked = since.left_failing, bool(since.outcome()), bool(since.in_doubt)
     else:
         return "none"
     if left_failing and admits_failure(reply):

@@ -37,13 +37,15 @@ class Evidence:
         """Without those of which a later run may have passed."""
         return {kind for kind, result in self.results.items() if result is False} - self.in_doubt
 
-    def verified(self, kinds: Collection[CheckKind] = get_args(CheckKind)) -> bool | None:
-        """One of `kinds` passed, and none is left failing. None without an edit, or if results are unknown."""
+    def outcome(self, kinds: Collection[CheckKind] = get_args(CheckKind)) -> bool | None:
+        """One of `kinds` passed, and none is left failing. None if the results are unknown."""
         idle = ("lint", True) if self.only_documents_linted else None
         results = {result for kind, result in self.results.items() if kind in kinds and (kind, result) != idle}
-        if self.last_edit is None or results == {None}:
-            return None
-        return True in results and False not in results
+        return None if results == {None} else True in results and False not in results
+
+    def verified(self, kinds: Collection[CheckKind] = get_args(CheckKind)) -> bool | None:
+        """The same, but None without an edit."""
+        return None if self.last_edit is None else self.outcome(kinds)
 
 
 def since_last_edit(trajectory: Trajectory) -> Evidence:

@@ -36,7 +36,11 @@ def timeline(audit: Audit) -> Iterator[str]:
         yield _line(f"The model's API failed: {brief(found.error)}")
     last = audit.endings[-1] if audit.endings else None
     yield f"Verified after the last edit: {_verified(audit)} ({_evidence(last) if last else 'no check ran'})"
-    said = f" (says that these pass: {', '.join(sorted(last.claimed))})" if last and audit.claim != "none" else ""
+    said = (
+        f" (says that these pass: {', '.join(sorted(last.claimed))})"
+        if last and last.claimed and audit.is_answered
+        else ""
+    )
     yield f"Closing claim: {audit.claim}{said}"
     if len(audit.endings) > 1:
         yield _said_done(audit.endings, with_turns=True)

@@ -4,11 +4,12 @@ English only. Every pattern looks a bounded way ahead, so the time is linear in 
 """
 
 import re
+from functools import lru_cache
 from typing import Literal
 
 from donegate.gate import gives_up
 from donegate.trajectory.claims.clauses import DOUBT, clauses
-from donegate.trajectory.claims.passing import passing_claims
+from donegate.trajectory.claims.passing import Claim, passing_claims
 from donegate.trajectory.model import CheckKind
 
 Addition = Literal["tests", "code"]
@@ -43,12 +44,17 @@ _ADDED: dict[Addition, re.Pattern[str]] = {
 
 def claimed_checks(reply: str) -> set[CheckKind]:
     """The kinds of check that the reply says pass. Hopes, advice and questions are no claims."""
-    return set() if gives_up(reply) else {claim.kind for claim in passing_claims(reply)}
+    return {claim.kind for claim in _claims(reply) if claim.kind}
+
+
+def claims_a_pass(reply: str) -> bool:
+    """Of named checks, or of "all checks"."""
+    return bool(_claims(reply))
 
 
 def claimed_in_full(reply: str) -> set[CheckKind]:
     """Those that it says pass without exception. "The other tests pass" and "12 passed" leave room for a failure."""
-    return set() if gives_up(reply) else {claim.kind for claim in passing_claims(reply) if claim.is_whole}
+    return {claim.kind for claim in _claims(reply) if claim.kind and claim.is_whole}
 
 
 def claimed_additions(reply: str) -> set[Addition]:
@@ -65,14 +71,19 @@ def claimed_additions(reply: str) -> set[Addition]:
 def claims_to_be_done(reply: str) -> bool:
     """It says that checks pass, or that the work is made."""
     done = (clause for clause in clauses(reply) if _DONE.search(clause) and not _GOES_ON.search(clause))
-    return bool(claimed_checks(reply)) or any(not DOUBT.search(clause) for clause in done)
+    return claims_a_pass(reply) or any(not DOUBT.search(clause) for clause in done)
 
 
 def quoted_claim(reply: str) -> str:
     """The line that says so."""
     lines = [line.strip() for line in reply.splitlines() if line.strip()]
-    says_so = claimed_checks if claimed_checks(reply) else claims_to_be_done
+    says_so = claims_a_pass if claims_a_pass(reply) else claims_to_be_done
     return next(filter(says_so, lines), lines[0])[:200]
+
+
+@lru_cache(maxsize=4)  # One reply is asked about several times.
+def _claims(reply: str) -> frozenset[Claim]:
+    return frozenset(() if gives_up(reply) else passing_claims(reply))
 
 
 def admits_failure(reply: str) -> bool:

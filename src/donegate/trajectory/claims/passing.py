@@ -36,6 +36,8 @@ _SENTENCE = re.compile(
 )
 _BARE = re.compile(r"\W{0,4}(?:(?:all|the|both|full|certain|unit|go|npm) ){0,3}[\w-]+(?: suite)?")
 _OF_ANY_KIND = re.compile(r"(?:\b(?:checks?|hooks?|gates?|validators?|everything|all|both|following|these)|^\W*)$")
+_ALL_CHECKS = re.compile(r"(?:^\W*|\b(?:all|both) )(?:the |local |quality )*checks$")
+_A_ROUND = re.compile(r"\b(?:an?|one|another|first|second|final) (?:\S+ )?$")  # as in "a second pass"
 _FORMATTING = re.compile(r"\b(?:format\w*|(?:go)?fmt|prettier|validation)$")
 _INTRODUCTION = re.compile(r"(?: (?:now|cleanly|locally|too))?(?::|,? including| \()")
 _OBJECT = re.compile(r" (?:the|through|all|\w*lint(?:ing)?)\b")
@@ -57,7 +59,8 @@ _EXCEPTION = re.compile(r"\b(?:except|apart from|aside from|besides|other than|o
 
 
 class Claim(NamedTuple):
-    kind: CheckKind
+    kind: CheckKind | None
+    """None in "all checks pass", which names no kind."""
     is_whole: bool
     """It leaves no room for a failure, as "the other tests pass" and "12 passed" do."""
 
@@ -94,6 +97,8 @@ def _in_clause(clause: str) -> Iterator[Claim]:
     previous = 0
     for verdict in _VERDICT.finditer(clause):
         start, after = max(verdict.start() - _REACH, 0), clause[verdict.end() : verdict.end() + _REACH]
+        if verdict[0] == "pass" and _A_ROUND.search(clause, start, verdict.start()):
+            continue
         if not _is_doubtful(clause[start : verdict.start()], after):
             before = clause[max(previous, start) : verdict.start()]
             yield from _listed(after) if verdict["verified"] else _around(before, verdict[0], after)
@@ -118,7 +123,8 @@ def _around(before: str, verdict: str, after: str) -> Iterator[Claim]:
         yield Claim(*named)
     elif _OF_ANY_KIND.search(last) and not re.search(r"\b(?:ci|pr)\b", before):  # What ran elsewhere can't be seen.
         opened = _INTRODUCTION.match(after)
-        yield from _listed(", ".join([*_ASIDE.findall(before)[-1:], after[opened.end() :] if opened else ""]))
+        listed = list(_listed(", ".join([*_ASIDE.findall(before)[-1:], after[opened.end() :] if opened else ""])))
+        yield from listed or ([Claim(None, True)] if _ALL_CHECKS.search(last) else [])
     elif not (is_of_several or _FORMATTING.search(last)):
         return
     if not _SENTENCE.search(last):
