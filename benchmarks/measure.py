@@ -32,10 +32,14 @@ def cpu_time(work: Callable[[], object]) -> float:
     return time.process_time() - began
 
 
+def as_installed() -> dict[str, str]:
+    """An environment in which Python may cache its bytecode, as it has for an installed package."""
+    return {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+
+
 def in_new_process(python: str, *arguments: str) -> Any:
-    """The JSON that a new interpreter prints last. Like an installed package, it may cache its bytecode."""
-    env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-    output = subprocess.run([python, *arguments], env=env, stdout=subprocess.PIPE, check=True).stdout
+    """The JSON that a new interpreter prints last."""
+    output = subprocess.run([python, *arguments], env=as_installed(), stdout=subprocess.PIPE, check=True).stdout
     return json.loads(output.splitlines()[-1])
 
 

@@ -53,7 +53,7 @@ def read_closings(text: str) -> list[Closed]:
     lines = f"\n{text}"
     found = [
         (match, runner, form)
-        for runner in RUNNERS.all()
+        for runner in (RUNNERS.all() if text.strip() else ())
         for form in runner.closings
         if _after_a_line_break(form.pattern).search(lines)
         for match in at_line_start(form.pattern).finditer(text)

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
+_decode = json.JSONDecoder(strict=False).decode
+
 
 class Node:
     """A JSON value. Asking it for what it doesn't have gives something empty, never an error."""
@@ -16,7 +18,7 @@ class Node:
         self.value = value
 
     def __getitem__(self, key: str) -> "Node":
-        return Node(self.value.get(key)) if isinstance(self.value, dict) else Node()
+        return Node(self.value[key]) if isinstance(self.value, dict) and key in self.value else _NOTHING
 
     def __contains__(self, key: str) -> bool:
         return isinstance(self.value, dict) and key in self.value
@@ -72,6 +74,9 @@ class Node:
     def decoded(self) -> "Node":
         """The JSON inside a string, as models write a call's arguments."""
         try:
-            return Node(json.loads(self.value, strict=False)) if isinstance(self.value, str) else self
+            return Node(_decode(self.value)) if isinstance(self.value, str) else self
         except (ValueError, RecursionError):
             return Node()
+
+
+_NOTHING = Node()

@@ -4,6 +4,7 @@ import math
 import posixpath
 import re
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from donegate.trajectory.model import Action
 from donegate.trajectory.shell.checks import checks_of
@@ -15,8 +16,7 @@ _CACHE = re.compile(r"(^|/)(__pycache__|\.(pytest|mypy|ruff)_cache|\.coverage)(/
 _UNKNOWN = ("$", "`", "{}")
 
 
-@dataclass(frozen=True)
-class Surroundings:
+class Surroundings(NamedTuple):
     """What a command inherits from the pipelines and blocks around it."""
 
     depth: int = 0

@@ -66,7 +66,7 @@ class Walk:
             entry, skipped = {"&&": (Ends(ok), Ends(None, failed)), "||": (Ends(None, failed), Ends(ok))}.get(
                 pipeline.after, (ends, Ends())
             )
-            ends = self._pipeline(pipeline, entry, replace(around, tested=tested, depth=around.depth + 1))
+            ends = self._pipeline(pipeline, entry, around._replace(tested=tested, depth=around.depth + 1))
             if self._shell.errexit and not tested:
                 self._shell.exits.append(Ends(None, ends.failed))
                 ends = Ends(ends.ok)
@@ -80,7 +80,7 @@ class Walk:
             ends = self._first_of_pipeline = self._command(pipeline.commands[0], entry, around)
         else:
             ends = self._side_by_side(
-                pipeline, entry, replace(around, background=around.background or pipeline.background)
+                pipeline, entry, around._replace(background=around.background or pipeline.background)
             )
         if pipeline.background:
             return Ends(self.flow.after(*ends))
@@ -93,11 +93,11 @@ class Walk:
         last_diverter = max((i for i, c in enumerate(commands) if names[i] != "tee" or c.diverted_to), default=0)
         heard = list(accumulate(map(lines_let_through, reversed(commands[1:])), min, initial=around.lines_heard))
         if any(map(drops_passes, commands)):
-            around = replace(around, drops_passes=True)
+            around = around._replace(drops_passes=True)
         ends, each, stdin = entry, [], around.stdin
         for index, command in enumerate(commands):
-            inner = replace(around, stdin=stdin, filtered=around.filtered or index < last_filter)
-            inner = replace(inner, diverted=around.diverted or index < last_diverter, lines_heard=heard[-index - 1])
+            inner = around._replace(stdin=stdin, filtered=around.filtered or index < last_filter)
+            inner = inner._replace(diverted=around.diverted or index < last_diverter, lines_heard=heard[-index - 1])
             outer, self._shell = self._shell, replace(self._shell, exits=[], returns=[])
             # One that can only fail still has the rest run after it.
             start = Ends(ends.ok) if index and outer.pipefail and ends.ok is not None else ends
@@ -128,11 +128,11 @@ class Walk:
             self.runs.append(Invocation(Action("shell", opaque=True), around))
             return self.flow.fork(start)
         if command.diverted_to is not None or self._shell.silenced:
-            around = replace(around, diverted=True, discarded=around.discarded or command.diverted_to == "/dev/null")
+            around = around._replace(diverted=True, discarded=around.discarded or command.diverted_to == "/dev/null")
         if self._shell.silenced or is_muffled(command):
-            around = replace(around, lines_heard=0)
+            around = around._replace(lines_heard=0)
         if command.joins_streams:
-            around = replace(around, in_order=True)
+            around = around._replace(in_order=True)
         if command.kind == "simple":
             return self._simple(command, entry, around)
         if command.writes:
@@ -140,7 +140,7 @@ class Walk:
         return self._block(command, start, around)
 
     def _block(self, command: Command, start: Point, around: Surroundings) -> Ends:
-        parts, asked = command.parts, replace(around, tested=True)
+        parts, asked = command.parts, around._replace(tested=True)
         match command.kind:
             case "function":
                 # Which of two definitions holds may depend on the branch taken.
@@ -159,13 +159,13 @@ class Walk:
             case "loop":
                 # Only the last round gives its exit code, so that says nothing of the others.
                 entered = self.flow.after(*self._script(parts[0], start, asked))
-                ends = self._script(parts[1], entered, replace(around, repeated=True))
+                ends = self._script(parts[1], entered, around._replace(repeated=True))
                 return self.flow.fork(*ends, entered if parts[0] else None)
         return self._script(parts[0], start, around)
 
     def _simple(self, command: Command, entry: Ends, around: Surroundings) -> Ends:
         for substitution in command.parts:
-            captured = replace(around, diverted=True, tested=True, lines_heard=0)
+            captured = around._replace(diverted=True, tested=True, lines_heard=0)
             entry = self._subshell(substitution, self.flow.after(*entry), captured)
         start = self.flow.after(*entry)
         words = unwrap([self._expand(word) for word in command.words])
@@ -173,7 +173,7 @@ class Walk:
         self._remember(command.words[1:] if words[:1] == ["export"] else [] if words else command.words)
         if not words:
             return entry if command.parts else Ends(start)
-        around = replace(around, stdin=command.stdin or around.stdin)
+        around = around._replace(stdin=command.stdin or around.stdin)
         if command.writes and self._is_shell(words):
             self.runs.append(Invocation(Action("edit", writes), around))
         if self._is_shell(words):
@@ -185,7 +185,8 @@ class Walk:
             action, around, start, previous=entry, previous_first=self._first_of_pipeline, cwd=self._shell.cwd
         )
         self.runs.append(run)
-        task = None if runs_nothing(words) else task_of(words, self._shell.cwd, self._files)
+        task = task_of(words, self._shell.cwd, self._files)
+        task = None if task and runs_nothing(words) else task
         run.ends = (task and self._task(task, run, start)) or self._builtin(command, words, entry, start)
         if self._workdir and (action.checks or run.parts or action.opaque):
             targets = self._paths(targets_of(words) or ["."]) if action.checks or run.parts else [run.cwd]
@@ -203,7 +204,7 @@ class Walk:
 
     def _inner_script(self, words: list[str], start: Point, around: Surroundings) -> Ends:
         self._expansions -= 1
-        stdin, around = around.stdin, replace(around, stdin="")
+        stdin, around = around.stdin, around._replace(stdin="")
         if self._expansions < 0:
             return self._command(Command("unreadable"), Ends(start), around)
         if words[0] == "eval":
@@ -217,7 +218,7 @@ class Walk:
         shell = _Shell(self._shell.cwd)
         _set_options(shell, words[1 : len(words) - len(rest)])
         text = "".join(rest[:1]) if _gives_script(words) else stdin
-        return self._subshell(parse(text or "$0"), start, replace(around, tested=False), shell)
+        return self._subshell(parse(text or "$0"), start, around._replace(tested=False), shell)
 
     def _task(self, task: BuildTask, run: Invocation, start: Point) -> Ends | None:
         named = list(dict.fromkeys(kind for name in task.names for kind in checks_named(name)))
@@ -228,7 +229,7 @@ class Walk:
                 add_edits(run.action, [])
             return None
         first = len(self.runs)
-        ends = self._subshell(parse(task.script), start, replace(run.around, tested=False), _Shell(task.folder))
+        ends = self._subshell(parse(task.script), start, run.around._replace(tested=False), _Shell(task.folder))
         run.action.opaque, run.parts = False, self.runs[first:]
         found = {kind for part in run.parts for kind in part.action.checks}
         for part in run.parts:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from functools import cache, lru_cache
 
 ASSIGNMENT = re.compile(r"[A-Za-z_]\w*\+?=")
 _UV = "--with --with-requirements --with-editable -p --python --extra --group --project --directory --package --from"
@@ -33,7 +34,12 @@ _PYTHON = re.compile(r"(python|pypy)[\d.]*|py|\$\{?PYTHON\}?")
 
 def program(words: list[str]) -> str:
     """Its name, without folder or version."""
-    name = words[0].rpartition("/")[2].partition("@")[0].removesuffix(".exe") if words else ""
+    return _name_of(words[0]) if words else ""
+
+
+@lru_cache(maxsize=1024)
+def _name_of(word: str) -> str:
+    name = word.rpartition("/")[2].partition("@")[0].removesuffix(".exe")
     return "python" if _PYTHON.fullmatch(name) else name
 
 
@@ -78,4 +84,9 @@ def option(arguments: list[str], *names: str) -> str | None:
 
 
 def has(arguments: list[str], options: str) -> bool:
-    return option(arguments, *options.split()) is not None
+    return not _set_of(options).isdisjoint([word.partition("=")[0] for word in arguments])
+
+
+@cache
+def _set_of(options: str) -> frozenset[str]:
+    return frozenset(options.split())
