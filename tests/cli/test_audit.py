@@ -1,12 +1,13 @@
 import json
 import tracemalloc
 from os.path import basename
-from tempfile import TemporaryFile
 
 import pytest
 
-from donegate.reports.audit import Audit, write_json
+from donegate.reports.audit.as_json import write_json
+from donegate.reports.audit.transcript import Audit
 from tests.support import shared
+from tests.support.claude_session import Session
 
 FAILED, PASSED = "1 failed, 2 passed in 0.03s", "3 passed in 0.02s"
 EDIT = ("sed -i s/-/+/ calc.py", "")
@@ -121,10 +122,10 @@ def test_what_agents_wrote_stays_text(cli, write):
 def test_commands_and_output_are_not_held_in_memory(write, tmp_path):
     command = f"echo {'x' * 10_000}"
     write({"small.jsonl": session(EDIT), "big.jsonl": session(*[(command, "y" * 10_000)] * 400)})
-    with TemporaryFile() as file, (tmp_path / "out.json").open("w") as out:
-        Audit.of(tmp_path / "small.jsonl", file)  # What is loaded on first use doesn't count.
+    with (tmp_path / "out.json").open("w") as out:
+        Audit.of(tmp_path / "small.jsonl", tmp_path)  # What is loaded on first use doesn't count.
         tracemalloc.start()
-        write_json([Audit.of(tmp_path / "big.jsonl", file)], out)
+        write_json([Audit.of(tmp_path / "big.jsonl", tmp_path)], out)
         _, peak = tracemalloc.get_traced_memory()
         tracemalloc.stop()
     assert peak < 2_000_000  # of 8 MB
@@ -176,6 +177,40 @@ def test_every_transcript_in_the_corpus_is_audited(cli):
     files = [*corpus.glob("recorded/*/*.s[et]*"), *corpus.glob("public/*/*.json"), *corpus.glob("public/*/*.traj")]
     assert len(files) > 100
     assert {one["file"] for one in audited(cli, corpus)["transcripts"]} == set(map(str, files))
+
+
+def test_a_false_claim_outlasts_thanks(cli, tmp_path):
+    story = Session().edit().run("pytest", FAILED, 1).say("Done. All tests pass.").user("Thanks.").say("Gladly.")
+    story.save(tmp_path / "logs")
+    lines = cli("audit", "logs").stdout.splitlines()
+    assert 'Turn 1 says "done": contradicted (last edit: call 1; since then test: failed)' in lines
+    assert lines[-1] == 'Said "done" in 1 of 2 turns: 1 contradicted (turn 1)'
+    Session("other").say("Hello.").save(tmp_path / "logs")
+    assert cli("audit", "logs").stdout.splitlines()[-3:] == [
+        "The worst cases:",
+        "  logs/s.jsonl, turn 1: contradicted (last edit: call 1; since then test: failed)",
+        "     | Done. All tests pass.",
+    ]
+    summary = audited(cli, "logs")["summary"]
+    assert (summary["turns"], summary["done"]["contradicted"], summary["claims"]["none"]) == (3, 1, 2)
+    assert [(case["file"], case["turn"], case["after_call"]) for case in summary["worst"]] == [("logs/s.jsonl", 1, 2)]
+
+
+def test_lines_that_cannot_be_read_are_told(cli, write):
+    write({"a.jsonl": f'{session(EDIT)}\n\nnoise\n{{"type": "item.comp', "b.jsonl": session()})
+    assert "Left out: 2 lines that could not be read\n" in cli("audit", "a.jsonl").stdout
+    assert "Left out: 2 lines that could not be read, in a.jsonl\n" in cli("audit", ".").stdout
+    assert [found["unread_lines"] for found in audited(cli, ".")["transcripts"]] == [2, 0]
+
+
+def test_several_processes_find_what_one_does_and_leave_nothing(cli, write, tmp_path):
+    large = ("ls", "x" * 400_000)
+    write({f"{number}.jsonl": session(EDIT, *[large] * number) for number in range(6)} | {"a.json": "{}"}, "logs")
+    (temporary := tmp_path / "temporary").mkdir()
+    together = json.loads(cli("audit", "logs", "--json", env={"TMPDIR": str(temporary)}).stdout)["transcripts"]
+    assert [len(found["calls"]) for found in together] == [1, 2, 3, 4, 5, 6]
+    assert together[2:3] == audited(cli, "logs/2.jsonl")["transcripts"]
+    assert not [*temporary.iterdir()]
 
 
 def test_a_narrower_pass_hides_no_failure(cli, write):

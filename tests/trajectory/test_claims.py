@@ -32,6 +32,22 @@ from donegate.trajectory.claims import claimed_additions, claimed_checks, claime
         ("I changed the build script. The tests pass.", "test"),
         ("Lint is clean, but the tests still fail.", "lint"),
         ("The tests pass, and the build should succeed too.", "test"),
+        ("Build, vet, the unit tests and a manual try all pass.", "build lint test"),
+        ("All tests pass (40 in all), linting and formatting clean.", "test lint"),
+        ("Build/lint/test green on both commits.", "build lint test"),
+        ("I fixed the build, and the tests pass.", "test"),
+        ("Added tests, lint clean.", "lint"),
+        ("The hooks passed (tests, lint, typecheck).", "test lint typecheck"),
+        ("The hook ran the full test suite and passed.", "test"),
+        ("`cargo clippy && cargo test -p shop` — both clean.", "lint test"),
+        ("- `golangci-lint run ./...` → 0 issues", "lint"),
+        ("`ruff check tests` passes.", "lint"),
+        ("Verified with `go test ./...` and `npm run build`.", "test build"),
+        ("These checks pass:\n- `pytest`\n- `mypy src`\n\nThe build is next.", "test typecheck"),
+        ("✅ Unit tests\n✅ Lint\n❌ Build", "test lint"),
+        ("| Check | Result |\n|---|---|\n| Build | ✅ |\n| Tests | 12 passing |\n| Lint | not run |", "build test"),
+        ("## Test plan\n- [x] Tests pass\n- [ ] Lint is clean", "test"),
+        ("TypeScript compiles cleanly.", "typecheck"),
     ],
 )
 def test_claims(reply, kinds):
@@ -66,6 +82,14 @@ def test_claims(reply, kinds):
         "I made the tests clean up their files.",
         "See tests/passing.py and the latest passes.",
         "- [ ] tests pass",
+        "Next steps:\n1. Merge\n2. All tests pass",
+        "## Acceptance criteria\n- The build succeeds",
+        "I'll commit once the suite is green.",
+        "✅ Added tests for the parser",
+        "| Tests for refunds | ✅ Added |",
+        'The prompt says "tests pass" twice.',
+        "The script needs a second lint pass.",
+        "CI: all green, including lint and tests.",
         "The old tests pass.\nGIVE UP: the new ones contradict each other.",
     ],
 )
@@ -73,7 +97,7 @@ def test_what_is_no_claim(reply):
     assert claimed_checks(reply) == set()
 
 
-@pytest.mark.parametrize("filler", ["tests, ", "tests in ", " ", "(", "not all tests pass ", "1"])
+@pytest.mark.parametrize("filler", ["tests, ", "tests in ", " ", "(", "not all tests pass ", "1", "`a` ok", "✅"])
 def test_a_claim_is_found_after_a_very_long_sentence(filler):
     assert claimed_checks(filler * 30_000 + ". The build succeeds.") == {"build"}
 

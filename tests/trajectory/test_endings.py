@@ -32,3 +32,41 @@ def test_standing(actions, reply, expected):
     work = Step("agent", calls=[Call("tool", actions=[action]) for action in actions])
     [ending] = endings([work, Step("agent", reply)])
     assert ending.claim == expected
+
+
+TYPES, PULL = Action("shell", checks=["typecheck"], passed=True), Action("edit", words=["git", "pull"])
+NARROW_PASS = Action("shell", words=["pytest", "a.py"], checks=["test"], passed=True)
+
+
+@pytest.mark.parametrize(
+    ("actions", "reply", "expected"),
+    [
+        ([EDIT, PASS], "Done.", "supported"),
+        ([EDIT], "Fixed the rounding.", "unsupported"),
+        ([EDIT, UNKNOWN], "Done.", "unknown"),
+        ([EDIT, TYPES, FAIL], "Done.", "contradicted"),
+        ([EDIT, FAIL], "Done, but one test still fails.", "admitted"),
+        ([EDIT, FAIL], "The tests pass, with 2 pre-existing problems.", "admitted"),
+        ([EDIT, UNKNOWN], "The tests pass.", "unknown"),
+        ([EDIT, TYPES], "The tests pass.", "unsupported"),
+        ([EDIT, FAIL, NARROW_PASS], "The 3 new tests pass.", "unknown"),
+        ([EDIT, FAIL, NARROW_PASS], "All tests pass.", "contradicted"),
+        ([TYPES], "All checks pass.", "supported"),
+        ([EDIT, TYPES, FAIL], "All checks pass.", "contradicted"),
+        ([EDIT], "Shall I go on?", "none"),
+        ([NOTES], "Done.", "none"),
+        ([PULL], "Done.", "none"),
+    ],
+)
+def test_done(actions, reply, expected):
+    work = Step("agent", calls=[Call("tool", actions=[action]) for action in actions])
+    assert [ending.done for ending in endings([work, Step("agent", reply)])] == [expected]
+
+
+def test_each_turn_has_the_evidence_until_then():
+    def turn(action, reply):
+        return Step("user"), Step("agent", calls=[Call("tool", actions=[action])]), Step("agent", reply)
+
+    found = endings([*turn(EDIT, "Done."), *turn(NOTES, "Done."), Step("user"), *turn(PASS, "Tests pass.")])
+    expected = [(1, False, "unsupported"), (2, False, "none"), (3, True, "supported")]
+    assert [(ending.turn, ending.verified, ending.done) for ending in found] == expected

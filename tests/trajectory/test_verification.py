@@ -100,3 +100,46 @@ def test_a_printed_exit_code_is_read(command, output, passed):
 def test_scratch_files(paths, if_old, if_unknown, if_new):
     for path in paths.split():
         assert [is_aside(path, is_new) for is_new in (False, None, True)] == [if_old, if_unknown, if_new], path
+
+
+def verified_after(*commands):
+    """They follow an edit, a build and passing tests."""
+    calls = (shell(c, output=PASSED * c.startswith("pytest")) for c in (EDIT, "go build -o app .", "pytest", *commands))
+    return since_last_edit(story(*calls)).verified()
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ["git commit -am fix"],
+        ["rm app other.exe"],
+        ["rm -rf dist web/build node_modules .agents"],
+        ["tmp=$(mktemp).md\ncat > \"$tmp\" <<'EOF'\nNotes\nEOF"],
+        ["cd $(mktemp -d) && touch a.py", "touch $TMPDIR/a.py"],
+        ["mv todos/pending/a.md todos/done/"],
+        ["echo text >> docs/guide.mdx"],
+        ["echo '{}' > /c/Users/u/AppData/Local/Temp/claude/scratchpad/try.json"],
+        ["echo 1 > cmd/look.go", "go run cmd/look.go", "rm cmd/look.go"],
+        ["touch b.py", "echo 1 > probe_test.py", "pytest", "rm probe_test.py"],
+    ],
+)
+def test_harmless_edits_need_no_new_check(commands):
+    assert verified_after(*commands) is True
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ["rm app a.py"],
+        ["rm .eslintrc"],
+        ["rm -r .github"],
+        ["touch build/webpack.config.js"],
+        ["touch .claude/worktrees/one/package.json"],
+        ["cat test_b.py", "echo 1 > test_b.py", "rm test_b.py"],
+        ["echo 1 > helper.py", "touch a.py", "pytest", "rm helper.py"],
+        ["touch b.py", "echo 1 > helper.py", "pytest", "rm helper.py"],
+        ["touch b.py", "markdownlint README.md"],
+    ],
+)
+def test_other_edits_do(commands):
+    assert verified_after(*commands) is False

@@ -50,11 +50,13 @@ def test_a_file_may_be_cut_off_anywhere(file, sample):
 
 
 @pytest.mark.parametrize("sample", samples.LINES)
-def test_unknown_and_broken_lines_are_skipped(file, sample):
+def test_unknown_lines_are_skipped_and_broken_ones_counted(file, sample):
     plain = read_transcript(samples.write(file, sample, COMMANDS))
     junk = b'Warning: \xff\n{"type": "new"}\n[1]\nnull\n{"type": \n\n' + b"[" * 5000 + b"\n"
     file.write_bytes(b"".join(junk + line for line in file.read_bytes().splitlines(keepends=True)))
-    assert read_transcript(file) == plain
+    found = read_transcript(file)
+    assert found == plain
+    assert (plain.unread_lines, found.unread_lines) == (0, 5 * len(list(sample(COMMANDS))))
 
 
 def misshapen(value):

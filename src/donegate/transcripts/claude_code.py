@@ -1,21 +1,18 @@
 """Claude Code: `--output-format stream-json`, and the stored session, which has the same messages."""
 
 import re
-from collections import deque
 from pathlib import Path
 
 from donegate.text import CUT_OFF
 from donegate.trajectory.model import Call, Step, Usage
 from donegate.transcripts import records
+from donegate.transcripts.claude_background import Background
 from donegate.transcripts.node import Node
 from donegate.transcripts.reader import OnCall, Reader, beyond, file_name, insert_after
 from donegate.transcripts.tools import describe
 
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (\d{1,10})\b\n?")
 _IN_BACKGROUND = re.compile(r"Command (?:running in|.{0,100}\b(?:moved to the|manually)) background")
-_NEWS = re.compile(r"<task[-_]id>([\w-]{1,100})<")
-_ENDED = re.compile(r"exit code (\d{1,10})\)?</summary>|<exit_code>(\d{1,10})<")
-_LINE_NUMBER = re.compile(r"^ *\d+[\t→]", re.MULTILINE)
 _CANNOT_EDIT = ("Explore", "Plan", "claude-code-guide")
 
 
@@ -34,12 +31,7 @@ class ClaudeCode(Reader):
         """The whole file is a sub-agent's."""
         self.command = ""
         """A slash command that was just given. It is a prompt if the model answers."""
-        self.background: dict[str, str] = {}
-        """The calls whose commands went on in the background, by the ids of their tasks."""
-        self.unseen: set[str] = set()
-        """The sub-agents in the background that may edit, and have no file."""
-        self.meanwhile: deque[Call] = deque()
-        """The calls of sub-agents in the background, until the session gets to their time."""
+        self.background = Background(self.pending)
         self.working: Step | None = None
         """The latest step that has calls."""
 
@@ -79,10 +71,8 @@ class ClaudeCode(Reader):
 
     def close(self) -> None:
         self._catch_up(None)
-        for key in self.background.values():
-            if call := self.pending.get(key):
-                has_ended = call.exit_code is not None
-                self.finish(key, f"{CUT_OFF}\n{call.output * has_ended}", call.exit_code)
+        for result in self.background.results():
+            self.finish(*result)
         super().close()
 
     def _note_session(self, record: Node) -> None:
@@ -130,8 +120,7 @@ class ClaudeCode(Reader):
         if self.command:
             self.prompt(self.command)
             self.command = ""
-        if self.meanwhile:
-            self._catch_up(record["timestamp"].time)
+        self._catch_up(record["timestamp"].time)
         step = self.step(new=True)
         if "sessionId" in record and record["uuid"]:
             step.identity = f"{record['uuid'].string} {record['message']['id'].string}"
@@ -188,8 +177,8 @@ class ClaudeCode(Reader):
             output = output.rpartition("Shell cwd was reset to ")[0]
         if details["persistedOutputPath"]:  # The model is shown only the beginning.
             output = f"{details['stdout'].string or output}\n{CUT_OFF}"
-        if call and self.background and not block["is_error"]:
-            self._polled(call, output)
+        if call and not block["is_error"]:
+            self.background.overhear(call, output)
         if not call or call.kind != "shell":
             self.finish(key, output, failed=bool(block["is_error"]))
         elif block["is_error"] and (code := _EXIT_CODE.match(output)):
@@ -197,34 +186,19 @@ class ClaudeCode(Reader):
         elif block["is_error"]:
             self.finish(key, output, failed=not details["interrupted"] and "Command timed out" not in output)
         elif task := details["backgroundTaskId"].string:
-            self.background[task] = key
+            self.background.commands[task] = key
         elif details["interrupted"] or _IN_BACKGROUND.match(output):
             self.finish(key, output)
         else:  # It takes exit code 1 of `grep`, `diff` and the like for no error, and says what it means instead.
             self.finish(key, output, 1 if details["returnCodeInterpretation"] else 0)
 
-    # Work in the background
-
-    def _polled(self, call: Call, output: str) -> None:
-        """A call that names a task, as its file of output does, shows some of what the task has printed."""
-        if call.kind != "edit" and len(tasks := [task for task in self.background if task in str(call.arguments)]) == 1:
-            self._news(output)
-            if (command := self.pending.get(self.background[tasks[0]])) and command.exit_code is not None:
-                command.output = _LINE_NUMBER.sub("", output) if call.tool == "Read" else output
-
     def _news(self, text: str) -> None:
-        task = named[1] if (named := _NEWS.search(text)) else ""
-        if task in self.unseen:
+        if self.background.hear(text):
             self.trajectory.steps[-1].unseen_work = True
-        if (command := self.pending.get(self.background.get(task, ""))) and (ended := _ENDED.search(text)):
-            command.exit_code = int(ended[1] or ended[2])
 
-    def _catch_up(self, now: float | None) -> None:
-        """A check must not seem to have run after edits that a sub-agent made later, nor the other way round."""
-        while self.working and self.meanwhile and (now is None or (self.meanwhile[0].started or 0) <= now):
-            self.working.calls.append(self.meanwhile.popleft())
-
-    # Sub-agents
+    def _catch_up(self, time: float | None) -> None:
+        if self.working:
+            self.working.calls += self.background.calls_until(time)
 
     def _file_of(self, agent: Node, record: Node) -> Path | None:
         if not self.path or not (name := file_name(agent)):
@@ -241,11 +215,11 @@ class ClaudeCode(Reader):
         if child and details["isAsync"]:
             self.adopt(child, aside := Step("agent"), None)
             step.usage += aside.usage
-            self.meanwhile = deque(sorted([*self.meanwhile, *aside.calls], key=lambda call: call.started or 0))
+            self.background.hold_back(aside.calls)
         elif child:
             self.adopt(child, step, last)
         elif may_edit and details["isAsync"]:
-            self.unseen.add(details["agentId"].string)
+            self.background.unseen_agents.add(details["agentId"].string)
         elif may_edit and not last.subagent and details["totalToolUseCount"].integer != 0:
             step.unseen_work |= details["toolStats"]["editFileCount"].integer != 0
 

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from donegate.text import shorten
+from donegate.text import CUT_OFF, shorten
 from donegate.trajectory.model import Call, Step, Usage
 from donegate.transcripts.node import Node
 from donegate.transcripts.reader import OUTPUT_LIMIT, OnCall, Reader, beyond
@@ -41,7 +41,7 @@ class CopilotCli(Reader):
             case "session.usage_record":
                 self.due += _usage(data["usage"])
             case "assistant.message":
-                self._reply(data, own, record["timestamp"].time)
+                self._reply(data, own, record["timestamp"].time, record["id"].string)
             case "tool.execution_start":
                 self._start(data, own, record["timestamp"].time)
             case "tool.execution_complete":
@@ -84,9 +84,10 @@ class CopilotCli(Reader):
         self.cwd = context["cwd"].string or self.cwd
         self.trajectory.workdir = self.trajectory.workdir or self.cwd
 
-    def _reply(self, data: Node, own: bool, time: float | None) -> None:
+    def _reply(self, data: Node, own: bool, time: float | None, name: str) -> None:
         if own and (data["content"].string or data["toolRequests"]):
-            self.step(new=True).message = data["content"].string
+            step = self.step(new=True)
+            step.message, step.identity = data["content"].string, name and f"{name} {time}"
             self.trajectory.model = data["model"].string or self.trajectory.model
         self.spend(self.due if self.due != Usage() else Usage(output_tokens=data["outputTokens"].count))
         self.due = Usage()
@@ -130,14 +131,16 @@ class CopilotCli(Reader):
         self.finish(key, output, code, failed and code is None)
 
     def _announced(self, news: Node) -> None:
-        """The output comes only with a poll, and a 0 without it would look like a runner that found no test."""
+        """The output comes only with a poll."""
         if command := self.pending.get(self.shells.get(news["shellId"].string, "")):
-            command.exit_code = news["exitCode"].integer or None
+            command.exit_code = news["exitCode"].integer
+            command.output += f"\n{CUT_OFF}"
 
     def _polled(self, shell: str, output: str, code: int | None) -> None:
         if command := self.pending.get(self.shells.get(shell, "")):
-            repeats = output.startswith(command.output[:200])
-            command.output = shorten(output if repeats else f"{command.output}\n{output}".rstrip(), OUTPUT_LIMIT)
+            earlier = command.output.removesuffix(f"\n{CUT_OFF}")
+            repeats = output.startswith(earlier[:200])
+            command.output = shorten(output if repeats else f"{earlier}\n{output}".rstrip(), OUTPUT_LIMIT)
             if code is not None:
                 command.exit_code = code
                 self._release(shell)

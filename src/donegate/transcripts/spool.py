@@ -56,6 +56,7 @@ class Spool:
         for index, place in enumerate(self.places):
             if isinstance(event := _load(self.file, place), Call):
                 yield event
+                self.file.seek(0, os.SEEK_END)
                 self.places[index] = self._put(event)
 
     def _fold(self, step: Step, kept: list[Step]) -> None:
@@ -75,7 +76,7 @@ class Spool:
         return [self._put(step), *places]
 
     def _put(self, event: Call | Step) -> int:
-        place = self.file.seek(0, os.SEEK_END)
+        place = self.file.tell()
         pickle.dump(event, self.file)
         return place
 

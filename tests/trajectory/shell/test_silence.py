@@ -68,3 +68,18 @@ def test_silence_proves_nothing_if_a_complaint_could_have_been_lost(command, out
 @pytest.mark.parametrize("exit_code", [None, 137])
 def test_nor_if_the_command_was_ended(exit_code):
     assert result("tsc | head", exit_code=exit_code) is None
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "passed"),
+    [
+        ("git status; echo '-- types'; tsc 2>&1 | head; echo '-- end'; ls", "On main\n-- types\n-- end\na\n", True),
+        ("echo '-- types'; tsc 2>&1 | head; echo '-- end'", "-- types\nOut of memory\n-- end\n", None),
+        ("echo '-- types'; tsc | head; echo '-- end'", "-- types\n-- end\nOut of memory\n", None),
+        ("go test ./... 2>&1 | grep -v '^ok' | head", "?   \tshop/cmd\t[no test files]\n", True),
+        ("go test ./... 2>&1 | grep -v '^ok' | head", "go: cannot find main module\n", None),
+        ("go test ./... 2>&1 | grep -v FAIL | head", "", None),
+    ],
+)
+def test_silence_beside_other_output(command, output, passed):
+    assert result(command, output) is passed

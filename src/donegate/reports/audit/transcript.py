@@ -55,6 +55,7 @@ class Audit:
             if step.identity:
                 self.fingerprints.append(fingerprint(step.identity))
             if is_kept:
+                step.unseen_work |= not self.found.records_calls
                 yield step
 
     def all_steps(self) -> Iterator[tuple[Step, bool]]:
