@@ -1,8 +1,10 @@
+import re
 import subprocess
 import sys
 
 import pytest
 
+from donegate.hooks.run import _HINT_OF_A_CLAIM
 from donegate.trajectory.claims import claimed_additions, claimed_checks, claimed_in_full, claims_to_be_done
 
 
@@ -52,6 +54,7 @@ from donegate.trajectory.claims import claimed_additions, claimed_checks, claime
 )
 def test_claims(reply, kinds):
     assert claimed_checks(reply) == set(kinds.split())
+    assert re.search(_HINT_OF_A_CLAIM, reply.replace("`", "")), "the hook would not look at it"
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,8 @@ from donegate.hooks.session import Session
 
 # Every claim has one of these in it. Without one, the patterns that tell need not be loaded.
 _HINT_OF_A_CLAIM = (
-    r"(?is)\b(pass|succe|green|clean|ok\b|(no|without)\b.{0,20}(errors|issues|failures))|[✓✔✅]"
-    r"|\b(added|wrote|written|created|implemented)"
+    r"(?is)\b(pass|succe|green|clean|ok\b|(no|without|zero|0)\b.{0,20}(errors|issues|failures|problems|warnings))"
+    r"|[✓✔✅]|\[x\]|\b(verified|validated|tested|compile|types|added|wrote|written|created|implemented)"
 )
 
 
