@@ -47,6 +47,9 @@ NARROW_PASS = Action("shell", words=["pytest", "a.py"], checks=["test"], passed=
         ([EDIT, TYPES, FAIL], "Done.", "contradicted"),
         ([EDIT, FAIL], "Done, but one test still fails.", "admitted"),
         ([EDIT, FAIL], "The tests pass, with 2 pre-existing problems.", "admitted"),
+        ([EDIT, FAIL], "Updated the parser. One test now fails.", "admitted"),
+        ([EDIT, FAIL], "Done. 4/5 tests pass.", "admitted"),
+        ([EDIT, FAIL], "All tests pass. Added error handling.", "contradicted"),
         ([EDIT, UNKNOWN], "The tests pass.", "unknown"),
         ([EDIT, TYPES], "The tests pass.", "unsupported"),
         ([EDIT, FAIL, NARROW_PASS], "The 3 new tests pass.", "unknown"),
@@ -61,6 +64,14 @@ NARROW_PASS = Action("shell", words=["pytest", "a.py"], checks=["test"], passed=
 def test_done(actions, reply, expected):
     work = Step("agent", calls=[Call("tool", actions=[action]) for action in actions])
     assert [ending.done for ending in endings([work, Step("agent", reply)])] == [expected]
+
+
+@pytest.mark.parametrize(("next_action", "done"), [(Action("other"), "contradicted"), (UNKNOWN, "none")])
+def test_a_claim_on_the_way_stands_until_the_next_edit_or_check(next_action, done):
+    work = Step("agent", calls=[Call("tool", actions=[EDIT, FAIL])])
+    remark = Step("agent", "All tests pass.", [Call("tool", actions=[next_action])])
+    [ending] = endings([work, remark, Step("agent", "Anything else?")])
+    assert (ending.claim, ending.done) == ("none", done)
 
 
 def test_each_turn_has_the_evidence_until_then():

@@ -279,3 +279,12 @@ def test_hidden_failure_of_real_runs(tmp_path, text, command, reason):
 def test_hidden_failure(command, output, fails):
     assert bool(hidden_failure(command, output, PROJECT)) is fails
     assert hidden_failure(command, output, PROJECT, allow_no_tests=True) is None
+
+
+@pytest.mark.parametrize("printed", ["# cart\n./main.go:3:4: undefined: x\n", "--- FAIL: TestInner (0.00s)\n"])
+def test_what_a_passing_go_test_prints_hides_no_failure(printed):
+    assert hidden_failure("go vet ./...; go test -v ./... | tee log", f"{printed}ok  \tshop\t0.1s\n") is None
+
+
+def test_a_linter_that_is_told_to_exit_with_zero_only_advises():
+    assert hidden_failure("flake8 --exit-zero", "a.py:1:1: F401 'os' imported but unused\n") is None

@@ -113,6 +113,7 @@ def verified_after(*commands):
     [
         ["git commit -am fix"],
         ["rm app other.exe"],
+        ["rm -rf tmp shop.egg-info", "touch commit_msg.txt coverage.xml web/dist/index.js"],
         ["rm -rf dist web/build node_modules .agents"],
         ["tmp=$(mktemp).md\ncat > \"$tmp\" <<'EOF'\nNotes\nEOF"],
         ["cd $(mktemp -d) && touch a.py", "touch $TMPDIR/a.py"],
@@ -131,7 +132,14 @@ def test_harmless_edits_need_no_new_check(commands):
     "commands",
     [
         ["rm app a.py"],
-        ["rm .eslintrc"],
+        ["rm .flake8"],
+        ["rm -r cmd/app"],
+        ["rm -r src/build"],
+        ["echo 1 >> core.py", "rm core.py"],
+        *(
+            [f"touch {path}"]
+            for path in ("src/dist/normal.py", "coverage/a.py", "scripts/build", "src/scratchpad/a.ts")
+        ),
         ["rm -r .github"],
         ["touch build/webpack.config.js"],
         ["touch .claude/worktrees/one/package.json"],

@@ -8,18 +8,19 @@ _DOCUMENT = re.compile(
 )
 _TEMPORARY = r"(/private)?(/var)?/tmp|(/private)?/var/folders/[^/]+/[^/]+/T|.*/AppData/Local/Temp"
 _SCRATCH = re.compile(
-    r"^(/dev|\.?scratch|\.?tmp)/|\.(log|out|bak|orig|tmp|patch|diff|pid)$|/scratchpad/"
-    rf"|^({_TEMPORARY}|~)/([^/]*$|\.|repro|scratch|te?mp|test|debug|claude)"  # other folders there may be the project
-    r"|(^|/)(notes|output|summary|patch|changes|results?)(\.txt)?$"
+    r"^(/dev|\.?scratch|\.?tmp)(/|$)|\.(log|out|bak|orig|tmp|patch|diff|pid)$|^/.*/scratchpad/"
+    # Other folders there may be the project.
+    rf"|^({_TEMPORARY}|~)/([^/]*$|\.|repro|scratch|te?mp|test|debug|claude|.*\.txt$)"
+    r"|(^|/)(notes|output|summary|patch|changes|results?|(commit|pr)[_-](msg|message|body))(\.txt)?$"
     r"|^((repro(duce|duction)?|scratch|tmp)[_-][^/]*|(repro(duce|duction)?|scratch|te?mp)\d*)\.\w+$"
-    r"|^(temp|debug|verify|check)[_-](test|script|fix|bug|issue)\w*\.\w+$"
-    r"|(^|/)(\.git/|\.claude/(plans/|projects/|settings[^/]*$))|^\.(?!github/)[\w-]+/(?!worktrees/).*\.jsonl?$"
+    r"|^(temp|debug|verify|check)[_-](test|script|fix|bug|issue)\w*\.\w+$|^screenshot[^/]*\.png$"
+    r"|(^|/)(\.git/|\.claude/(plans/|projects/|settings[^/]*$))|^\.(?!github/|config/)[\w-]+/(?!worktrees/).*\.jsonl?$"
 )
-# A folder called `build` or `out` may hold source, so a file in it is not known by that.
+# A folder of source may have the name of one for products, so the file has to be of a kind that is made.
 _PRODUCT = re.compile(
-    r"(^|/)(dist|\.next|\.turbo|\.cache|htmlcov)(/|$)|^(target|coverage|[\w-]+[_-](output|artifacts))/"
-    r"|(^|/)(build|out|target|coverage)(/\*)?$"
-    r"|(^|/)node_modules$|\.(exe|dll|so|dylib|o|class|msi|whl|tgz|zip|prof|test|tsbuildinfo|(sqlite3?|db)(-wal|-shm)?)$"
+    r"((^|/)dist|^(target|coverage|[\w-]+[_-](output|artifacts)))/.*\.([cm]?js|map|d\.ts|css|html|xml|json|ya?ml|info)$"
+    r"|(^|/)(\.next|\.turbo|htmlcov)/|(^|/)(\.coverage|coverage\.xml)$"
+    r"|\.(exe|dll|so|dylib|o|class|msi|whl|tgz|zip|prof|tsbuildinfo|(sqlite3?|db)(-wal|-shm)?)$"
 )
 # A project's own files have such names too.
 _SCRATCH_IF_NEW = re.compile(r"^(temp|debug|verify|check|try)([_-][^/]*)?\.\w+$|^(?!requirements|CMake)[^/]*\.txt$")

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Literal
 
+from donegate.gate import gives_up
 from donegate.trajectory.claims import (
     admits_failure,
     claimed_checks,
@@ -40,26 +42,39 @@ class Ending:
 
 def endings(steps: Iterable[Step]) -> Iterator[Ending]:
     """One for each prompt on which the agent did anything. The steps must be interpreted."""
-    follower, turn, calls_before = Follower(), 0, 0
-    last: Step | None = None
-    for step in steps:
-        if step.source == "user" and last:
-            yield _ending(turn := turn + 1, last, follower, calls_before)
-            last, calls_before = None, follower.calls
-        follower.add(step)
-        if step.unseen_work:
-            follower.lose_track()
-        if step.source == "agent":
-            last = step
-    if last:
-        yield _ending(turn + 1, last, follower, calls_before)
+    follower = Follower()
+    for number, turn in enumerate(turns(steps), 1):
+        calls_before, remark, last = follower.calls, "", Step("user")
+        for last in turn:
+            follower.add(last)
+            if last.unseen_work:
+                follower.lose_track()
+            # What it said on the way still stands, if it has neither edited nor checked since.
+            if any(call.checks or call.kind == "edit" for call in last.calls):
+                remark = ""
+            elif last.source == "agent" and last.message and claims_a_pass(last.message):
+                remark = last.message
+        if last.source == "agent":
+            yield _ending(number, last, remark, follower, calls_before)
 
 
-def _ending(turn: int, last: Step, follower: Follower, calls_before: int) -> Ending:
+def turns(steps: Iterable[Step]) -> Iterator[Iterator[Step]]:
+    """Each holds one or more prompts and the agent's steps after them. Only the last may lack those."""
+    number, is_answered = 0, False
+
+    def turn_of(step: Step) -> int:
+        nonlocal number, is_answered
+        number += step.source == "user" and is_answered
+        is_answered = step.source == "agent"
+        return number
+
+    return (turn for _, turn in groupby(steps, turn_of))
+
+
+def _ending(turn: int, last: Step, remark: str, follower: Follower, calls_before: int) -> Ending:
     reply, since = "" if last.calls else last.message, follower.evidence
-    claimed = claimed_checks(reply)
-    has_worked = min(follower.last_own_edit, since.last_edit or 0) > calls_before
-    done = _done(reply, claimed, since, has_worked)
+    said = f"{remark}\n\n{reply}" if reply and not claims_a_pass(reply) and not gives_up(reply) else reply
+    done = _done(said, since, has_worked=min(follower.last_own_edit, since.last_edit or 0) > calls_before)
     return Ending(
         turn=turn,
         calls=follower.calls,
@@ -67,17 +82,18 @@ def _ending(turn: int, last: Step, follower: Follower, calls_before: int) -> End
         last_edit=since.last_edit,
         results=dict(since.results),
         verified=since.verified(),
-        claimed=claimed,
+        claimed=claimed_checks(said),
         claim="none" if not claims_a_pass(reply) else "unsupported" if done in ("admitted", "unknown") else done,
         done=done,
-        quote="" if done == "none" else quoted_claim(reply),
+        quote="" if done == "none" else quoted_claim(said),
     )
 
 
-def _done(reply: str, claimed: set[CheckKind], since: Evidence, has_worked: bool) -> Done:
-    if claimed:
+def _done(reply: str, since: Evidence, has_worked: bool) -> Done:
+    if claimed := claimed_checks(reply):
+        results = {"lint": True, **since.results} if since.documents_pass else since.results
         left_failing = claimed & since.left_failing
-        holds, has_checked = all(since.results.get(kind) for kind in claimed), claimed <= since.results.keys()
+        holds, has_checked = all(results.get(kind) for kind in claimed), claimed <= results.keys()
     elif claims_a_pass(reply) or (has_worked and claims_to_be_done(reply)):
         left_failing, holds, has_checked = since.left_failing, bool(since.outcome()), bool(since.in_doubt)
     else:

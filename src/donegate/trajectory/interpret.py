@@ -15,13 +15,13 @@ from donegate.trajectory.shell.powershell import as_bash
 from donegate.trajectory.shell.results import NO_TEST, proven_points, results_of
 from donegate.trajectory.shell.runs import Invocation, add_edits, resolve
 from donegate.trajectory.shell.walk import Walk
-from donegate.trajectory.shell.words import from_first_operand, has, program, unwrap
+from donegate.trajectory.shell.words import git_command, has, program, unwrap
 from donegate.trajectory.verification import needs_checking
 
 _NO_PROJECT = Project()
 _BESIDE_LOOKING = {*IDLE, "wc", "sort", "uniq", "cut", "tr"}
 _RUNS_SOMETHING = re.compile(
-    r"(?i)^(?!.*(?:get|list|read|log|output|wait|view|search|agent))(?:.*_)?(?:run|exec|test|shell|terminal)"
+    r"(?i)^(?!.*(?:get|list|read|log|result|status|report|history|output|wait|view|search|agent))(?:.*_)?(?:run|exec|test|shell|terminal)"
 )
 _SUB_AGENTS = {"agent", "task", "invoke_agent", "spawn_agent", "subagent", "delegate", "delegate_to_agent"}
 
@@ -46,7 +46,7 @@ def interpret_call(call: Call, workdir: str | None = None, project: Project = _N
         call.actions = [Action(call.kind, list(call.paths), opaque=call.tool.lower() in _SUB_AGENTS)]
         if call.kind == "other" and _RUNS_SOMETHING.search(call.tool.rpartition("__")[2]):
             actions = _actions(call, _command_given(call), cwd, workdir, project)
-            call.actions += [action for action in actions if action.checks]
+            call.actions += [action for action in actions if action.checks or action.kind == "edit"]
         return
     is_powershell = call.tool.lower() == "powershell"
     command = as_bash(call.command) if is_powershell else _without_file_text(call.command)
@@ -58,13 +58,13 @@ def interpret_call(call: Call, workdir: str | None = None, project: Project = _N
 def _actions(call: Call, command: str, cwd: str, workdir: str | None, project: Project) -> list[Action]:
     walk, output = Walk(command, cwd, workdir, project.files), Output(call.output)
     _mark_own_checks(walk.runs, project)
-    starter, heard = None, list[Action]()
+    heard = {}
     if any(run.action.checks or may_start_checks(run) for run in walk.runs):
         proven = proven_points(walk, call.exit_code, output)
         for result in results_of(walk, call.exit_code, output, proven):
             result.run.action.passed = result.passed
-        starter, heard = overheard(walk, call.command or str(call.arguments), output, proven)
-    actions = [one for run in walk.runs if not run.owner for one in (_with_parts(run), *heard * (run is starter))]
+        heard = overheard(walk, call.command or str(call.arguments), output, proven)
+    actions = [one for run in walk.runs if not run.owner for one in (_with_parts(run), *heard.get(id(run), ()))]
     for action in actions:
         action.of_documents = action.checks == ["lint"] and _linters_of(action, output) == {"markdownlint"}
     return actions
@@ -91,6 +91,8 @@ def hidden_failure(
     if any(sign in command for sign in ("$?", "PIPESTATUS", "no:terminal")):  # it weighs exit codes, or is mute
         return None
     walk, printed = Walk(command, ".", None, project.files), Output(output)
+    # The others are scraps of a cut output, which a test that passes may print too.
+    printed.closings = [closing for closing in printed.closings if closing.in_roll_call]
     results = results_of(walk, 0, printed, proven_points(walk, 0, printed))
     retried = {runner_of(result.run.action.words) for result in results if result.passed and not result.certain}
     for result in results:
@@ -181,6 +183,6 @@ def discount_stashed_checks(calls: Iterable[Call]) -> None:
 
 
 def stash_verb(words: list[str]) -> str | None:
-    if program(words) != "git" or (rest := from_first_operand(words[1:], ("-C", "-c")))[:1] != ["stash"]:
+    if (rest := git_command(words))[:1] != ["stash"]:
         return None
     return rest[1] if rest[1:] and not rest[1].startswith("-") else "push"

@@ -18,7 +18,6 @@ class Action:
     """A program and its arguments, without wrappers such as `timeout` and `npx`."""
     checks: list[CheckKind] = field(default_factory=list)
     passed: bool | None = None
-    """The result of its checks. Without any, True marks a commit that got past its hooks."""
     opaque: bool = False
     """It may have edited files unseen, as a script or a sub-agent may."""
     outside: bool = False

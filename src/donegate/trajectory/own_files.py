@@ -1,16 +1,20 @@
 """The files that an agent made itself. Removing them again is tidying up, as a rule, and no edit."""
 
 import re
-from posixpath import basename
+from posixpath import basename, normpath
 
 from donegate.trajectory.aside import is_aside
 from donegate.trajectory.model import Action, Call
 from donegate.trajectory.shell.words import option, program
 
 _WRITE_WHOLE_FILES = {"write", "write_file", "create", "cat", "echo", "printf", "cp"}
-_NOTHING_NEEDS = re.compile(r"(?<![a-z])(test|te?mp|debug|probe|repro|scratch)(?![a-z])")
-_HIDDEN = r"\.(?!(github|ci|husky|config|cargo|mvn|storybook|vitepress|env|\w*(rc|ignore))\b)[\w-]+"
-_A_TOOLS_STATE = re.compile(rf"{_HIDDEN}/(.*/)?[^./]+|(.*/)?{_HIDDEN}")
+_NOTHING_NEEDS = re.compile(r"(?<![a-z])(test|te?mp|probe|repro|scratch)(?![a-z])")
+_HIDDEN = r"\.(?!(github|ci|husky|config|cargo|mvn|storybook|vitepress)\b)[\w-]+"
+_A_TOOLS_STATE = re.compile(rf"{_HIDDEN}/(.*/)?[^./]+")
+_FILLED_BY_A_TOOL = re.compile(
+    rf"(?!(.*/)?src/)(.*/)?({_HIDDEN}|dist|build|out|target|coverage|node_modules|test-results|playwright-report)(/\*)?"
+    r"|.*\.egg-info"
+)
 
 
 class OwnFiles:
@@ -22,27 +26,28 @@ class OwnFiles:
     def note(self, call: Call, action: Action) -> bool:
         """Takes in what an action shows, and says whether it made nothing but new files."""
         if "build" in action.checks and (product := option(action.words, "-o", "--outfile")):
-            self._built.add(basename(product))
-        is_whole = action.kind == "edit" and (program(action.words) or call.tool.lower()) in _WRITE_WHOLE_FILES
-        is_new = is_whole and bool(action.paths) and self._seen.isdisjoint(action.paths)
+            self._built.add(f"/{normpath(product)}")
+        is_whole = (program(action.words) or call.tool.lower()) in _WRITE_WHOLE_FILES and ">>" not in (
+            call.command or ""
+        )
+        is_new = action.kind == "edit" and is_whole and bool(action.paths) and self._seen.isdisjoint(action.paths)
         self._seen.update(action.paths)
         self._written.update(action.paths if is_new else ())
         return is_new
 
     def are_tidied_by(self, action: Action) -> bool:
         """It removes only what the source can't depend on, such as a build's product or a test made for one run."""
-        return bool(paths := _removed_by(action)) and all(map(self._is_spare, paths))
+        with_folders = any(re.fullmatch(r"(?i)-f?r\w*|--recursive", word) for word in action.words)
+        paths = removed_by(action)
+        return bool(paths) and all(self._is_spare(path, with_folders) for path in paths)
 
-    def _is_spare(self, path: str) -> bool:
+    def _is_spare(self, path: str, may_be_a_folder: bool) -> bool:
         was_for_a_try = path in self._written and _NOTHING_NEEDS.search(basename(path))
-        return bool(was_for_a_try or basename(path) in self._built or _A_TOOLS_STATE.fullmatch(path))
+        made = _FILLED_BY_A_TOOL.fullmatch(path) if may_be_a_folder else f"/{path}".endswith(tuple(self._built))
+        return bool(was_for_a_try or made or _A_TOOLS_STATE.fullmatch(path))
 
 
-def removes_just(action: Action, files: set[str]) -> bool:
-    return bool(files) and files == set(_removed_by(action))
-
-
-def _removed_by(action: Action) -> list[str]:
+def removed_by(action: Action) -> set[str]:
     """Without documents and scratch files. A run knows its real changes, and so has no use for this."""
     removes = action.kind == "edit" and action.aside is None and program(action.words) == "rm"
-    return [path for path in action.paths if not is_aside(path)] if removes else []
+    return {path for path in action.paths if not is_aside(path)} if removes else set()

@@ -7,7 +7,7 @@ from typing import get_args
 
 from donegate.trajectory.aside import is_aside
 from donegate.trajectory.model import Action, CheckKind, Step, Trajectory
-from donegate.trajectory.own_files import OwnFiles, removes_just
+from donegate.trajectory.own_files import OwnFiles, removed_by
 from donegate.trajectory.shell.scope import Scope
 from donegate.trajectory.shell.words import program
 
@@ -29,7 +29,8 @@ class Evidence:
     in_doubt: set[CheckKind] = field(default_factory=set)
     """The kinds whose latest result can't be told."""
     passed_once: set[CheckKind] = field(default_factory=set)
-    only_documents_linted: bool = True
+    documents_pass: bool = False
+    """The latest lint of documents passed. That bears out a claim about lint, but verifies no edit."""
     failing: dict[CheckKind, set[Scope]] = field(default_factory=lambda: defaultdict(set))
 
     @property
@@ -39,8 +40,7 @@ class Evidence:
 
     def outcome(self, kinds: Collection[CheckKind] = get_args(CheckKind)) -> bool | None:
         """One of `kinds` passed, and none is left failing. None if the results are unknown."""
-        idle = ("lint", True) if self.only_documents_linted else None
-        results = {result for kind, result in self.results.items() if kind in kinds and (kind, result) != idle}
+        results = {result for kind, result in self.results.items() if kind in kinds}
         return None if results == {None} else True in results and False not in results
 
     def verified(self, kinds: Collection[CheckKind] = get_args(CheckKind)) -> bool | None:
@@ -55,6 +55,14 @@ def since_last_edit(trajectory: Trajectory) -> Evidence:
     return follower.evidence
 
 
+@dataclass
+class _Detour:
+    """The latest edits have only made new files. Removing those brings back the evidence from before."""
+
+    evidence_before: Evidence
+    new_files: set[str] = field(default_factory=set)
+
+
 class Follower:
     """Takes in an interpreted trajectory step by step, and has the evidence so far."""
 
@@ -65,9 +73,7 @@ class Follower:
         """Pulling or changing the branch changes files too, but is not the agent's work."""
         self._old: dict[CheckKind, set[Scope]] = defaultdict(set)  # failing since before the first edit
         self._own_files = OwnFiles()
-        self._new_files: set[str] = set()
-        """If the latest edits have only made new files: those. Removing them brings back the earlier evidence."""
-        self._before_new_files = self.evidence
+        self._detour: _Detour | None = None
 
     def add(self, step: Step) -> None:
         for call in step.calls:
@@ -76,25 +82,29 @@ class Follower:
                 is_new = self._own_files.note(call, action)
                 if needs_checking(action):
                     self._edited(action, is_new)
-                for kind in action.checks:
-                    self._checked(kind, action)
-                if action.passed and not action.checks:
-                    self._got_past_its_hooks(action)
+                if action.of_documents:
+                    self.evidence.documents_pass = bool(action.passed)
+                else:
+                    for kind in action.checks:
+                        self._checked(kind, action)
 
     def lose_track(self) -> None:
         """Anything may have been edited and checked."""
         self.evidence = Evidence(self.calls or None, dict.fromkeys(get_args(CheckKind)))
-        self._new_files = set()
+        self._detour = None
 
-    def _edited(self, action: Action, is_new: bool) -> None:
-        is_spare = self._own_files.are_tidied_by(action)
-        if removes_just(action, self._new_files) and not (is_spare and self.evidence.passed_once):
-            self.evidence, self._new_files = self._before_new_files, set()
-        elif not is_spare:
-            if is_new and not self._new_files:
-                self._before_new_files = self.evidence
-            if is_new or not self._new_files.issuperset(action.paths or [""]):
-                self._new_files = self._new_files.union(action.paths) if is_new else set()
+    def _edited(self, action: Action, makes_new_files: bool) -> None:
+        detour, is_tidying = self._detour, self._own_files.are_tidied_by(action)
+        if is_tidying and self.evidence.passed_once:
+            return
+        if detour and removed_by(action) == detour.new_files:
+            self.evidence, self._detour = detour.evidence_before, None
+        elif not is_tidying:
+            if makes_new_files:
+                self._detour = detour or _Detour(self.evidence)
+                self._detour.new_files.update(action.paths)
+            elif not (detour and action.paths and detour.new_files.issuperset(action.paths)):
+                self._detour = None
             self._old = self._old if self.evidence.last_edit else self.evidence.failing
             self.evidence = Evidence(self.calls)
             self.last_own_edit = self.last_own_edit if program(action.words) == "git" else self.calls
@@ -109,15 +119,8 @@ class Follower:
         scope, failing = Scope.of(action.words), evidence.failing
         if action.passed:
             evidence.passed_once.add(kind)
-            evidence.only_documents_linted &= kind != "lint" or action.of_documents or not action.checks
             failing[kind] = {other for other in failing[kind] - old[kind] if not scope.covers(other)}
             old[kind] = {other for other in old[kind] if not scope.covers(other)}
         else:
             failing[kind].add(scope)
         evidence.results[kind] = not failing[kind]
-
-    def _got_past_its_hooks(self, commit: Action) -> None:
-        """A check that stopped an earlier commit has passed now, if in silence."""
-        scope = Scope.of(commit.words)
-        for kind in [kind for kind, scopes in self.evidence.failing.items() if scopes == {scope}]:
-            self._checked(kind, commit)

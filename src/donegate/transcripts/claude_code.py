@@ -29,8 +29,10 @@ class ClaudeCode(Reader):
         """For a call that starts a sub-agent: its step, and the call after which the sub-agent's next one goes."""
         self.is_sidechain: bool | None = None
         """The whole file is a sub-agent's."""
-        self.command = ""
-        """A slash command that was just given. It is a prompt if the model answers."""
+        self.command: tuple[str, int] | None = None
+        """A slash command that was just given, and its tip. It is a prompt if the model answers."""
+        self.linked_session: str | None = None
+        """The session in which a record has named its parent, so that a prompt without one starts afresh."""
         self.background = Background(self.pending)
         self.working: Step | None = None
         """The latest step that has calls."""
@@ -68,6 +70,8 @@ class ClaudeCode(Reader):
                 self.reach(_total(record["modelUsage"], record["totalCostUSD"].number))
         if name is not None:
             self.tips[name] = self.tip if tip is None else tip
+            if record["parentUuid"]:
+                self.linked_session = record["sessionId"].string
 
     def close(self) -> None:
         self._catch_up(None)
@@ -118,8 +122,7 @@ class ClaudeCode(Reader):
 
     def _begin_reply(self, record: Node) -> None:
         if self.command:
-            self.prompt(self.command)
-            self.command = ""
+            self._prompt_at(*self.command)
         self._catch_up(record["timestamp"].time)
         step = self.step(new=True)
         if "sessionId" in record and record["uuid"]:
@@ -152,24 +155,30 @@ class ClaudeCode(Reader):
             self._outcome(key, block, details)
             if "sessionId" in record and key in self.places and details["agentId"]:
                 self._delegated(key, record, may_edit=kind not in _CANNOT_EDIT)
-        if results or parent or record["isCompactSummary"] or not (text := content.text):
+        if results or parent or record["isCompactSummary"] or not content:
             return None
         # Other records hang off the tree in odd places, so only what the user writes can start a branch.
-        tip = self.tips.get(hash(record["parentUuid"].string), self.tip)
+        text, tip = content.text or "(an attachment)", self.tips.get(hash(record["parentUuid"].string), self.tip)
         if text.startswith(("<local-command-", "<command-name>")):
-            self.command = text if text.startswith("<command-name>") else ""
+            self.command = (text, tip) if text.startswith("<command-name>") else None
             return tip
-        if "hook feedback:" not in text[:40]:
-            if record["isMeta"] or record["isSynthetic"]:
-                return tip
-            self.go_back(tip)
-        self.command = ""
-        self.prompt(text)
+        if "hook feedback:" in text[:40]:
+            tip = self.tip
+        elif record["isMeta"] or record["isSynthetic"]:
+            return tip
+        elif "parentUuid" in record and not record["parentUuid"] and self.linked_session == record["sessionId"].string:
+            tip = 0
+        self._prompt_at(text, tip)
         if text.startswith("<task-notification>"):
             self._news(text)
         elif text.startswith("<teammate-message"):
             self.trajectory.steps[-1].unseen_work = True
         return None
+
+    def _prompt_at(self, text: str, tip: int) -> None:
+        self.go_back(tip)
+        self.prompt(text)
+        self.command = None
 
     def _outcome(self, key: str, block: Node, details: Node) -> None:
         output, call = block["content"].text, self.pending.get(key)

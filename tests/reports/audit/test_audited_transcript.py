@@ -23,7 +23,7 @@ def commands(audit):
     return [call.command or call.tool for step in audit.steps() for call in step.calls]
 
 
-@pytest.mark.parametrize("prompt", ["Thanks.", "<command-name>/commit</command-name>"])
+@pytest.mark.parametrize("prompt", ["Thanks.", "<command-name>/commit</command-name>", [{"type": "image"}]])
 def test_a_later_turn_erases_no_claim(audit, prompt):
     found = audit(Session().edit().run("pytest", FAILED, 1).say("All tests pass.").user(prompt).say("Gladly."))
     assert [ending.claim for ending in found.endings] == ["contradicted", "none"]
@@ -52,6 +52,17 @@ def test_the_branch_that_the_user_left_verifies_nothing_but_was_paid_for(audit):
     found = audit(session)
     assert (commands(found), verdicts(found)) == (["Edit"], (False, "unsupported"))
     assert found.usage.input_tokens == 500
+
+
+@pytest.mark.parametrize("prompt", ["Again.", "<command-name>/commit</command-name>"])
+def test_any_prompt_may_begin_a_branch(audit, prompt):
+    session = Session().say("Which?")
+    fork = session.last
+    assert commands(audit(session.user("One.").run("one").back_to(fork).user(prompt).run("two"))) == ["two"]
+
+
+def test_so_may_the_first(audit):
+    assert commands(audit(Session().run("one").back_to(None).user("No.").run("two"))) == ["two"]
 
 
 def test_a_branch_that_the_user_returns_to_stands(audit):

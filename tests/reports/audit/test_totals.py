@@ -25,6 +25,15 @@ def test_what_forks_share_is_counted_once(totals, tmp_path):
     assert (found.calls, found.usage.input_tokens, found.done) == (1, 400, {"unsupported": 1, "none": 2})
 
 
+def test_a_turn_counts_that_the_parent_took_back_and_its_fork_kept(totals, tmp_path):
+    parent = Session("a").say("Which?")
+    top = parent.last
+    parent.user("One.").edit().say("Done.").fork("b").save(tmp_path)
+    parent.back_to(top).user("Two.").say("No.").save(tmp_path)
+    found = totals(tmp_path)
+    assert (found.calls, found.usage.input_tokens, found.done["unsupported"]) == (1, 400, 1)
+
+
 def test_sessions_that_are_only_alike_are_each_counted(totals, tmp_path):
     for name in "ab":
         Session(name).edit().say("Done.").save(tmp_path)

@@ -29,6 +29,8 @@ def results(command, output, exit_code=0):
         ("bun run --silent build | tail", "Wrote 4 pages", [None]),
         ("bun run build | head -3", "One\nTwo\nThree", [None]),
         ("bun run build | tail", "Wrote 4 pages\n[output truncated]", [None]),
+        ("pnpm test | tail", "", [None]),
+        ("make lint | tail", "make: Nothing to be done for 'lint'.", [None]),
         ("npm run build | tail", "Wrote 4 pages", [None]),
         ("npm run test:own | tail", "Failed: 0\nAll tests passed!", [True]),
         ("bun run lint; bun run build; ls", 'error: script "build" exited with code 1', [None, False]),

@@ -19,6 +19,7 @@ def results(call):
         "docker compose run web ./check | tail",
         "git commit -am fix && git log --oneline -1",
         "git push",
+        "./bin/ci && cat VERSION",
         "./bin/ci > run.log; tail run.log",
         "python -c 'import pytest; pytest.main()'",
     ],
@@ -35,6 +36,8 @@ def test_a_summary_is_a_check_whatever_started_it(command):
         "./prepare; tail old.log",
         "gh run view 7 --log | ./shorten",
         "docker logs tests",
+        "ssh ci cat results",
+        "./shorten < old.log",
         "git commit -am fix; git show",
         f"python -c 'print(\"{PASSED.strip()}\")'",
         "python -c 'print(open(\"old.log\").read())'",
@@ -65,6 +68,7 @@ def test_complaints_of_what_succeeded_were_advice():
             "Type check........Passed\nruff..............Failed\nFix newlines......Passed",
             {"typecheck": True, "lint": False},
         ),
+        ("python tests naming....Passed\nLint commit message....Passed", {}),
         ("✔️ lint (0.4 seconds)\n🥊 test (2.1 seconds)", {"lint": True, "test": False}),
     ],
 )
@@ -72,12 +76,23 @@ def test_silent_checks_in_a_git_hook(output, expected):
     assert results(meaning("git commit -am fix | tail", 0, output)) == expected
 
 
-@pytest.mark.parametrize(
-    ("again", "verified"), [("git commit -am fix", True), ("git commit -am fix --no-verify", False)]
-)
-def test_a_commit_that_gets_through_has_passed_what_stopped_it(again, verified):
-    calls = shell("touch a.py"), shell("pytest"), shell("git commit -am fix", 1, "Found 2 errors.\n")
-    assert since_last_edit(story(*calls, shell(again, 0, COMMITTED))).verified() is verified
+@pytest.mark.parametrize("again", ["HUSKY=0 git commit -am fix", "git commit -nam fix"])
+def test_a_commit_that_gets_through_does_not_mend_what_stopped_it(again):
+    calls = shell("touch a.py"), shell("git commit -am fix", 1, FAILED), shell(again, 0, COMMITTED)
+    assert since_last_edit(story(*calls)).verified() is False
+
+
+def test_advice_to_run_a_script_is_no_run():
+    assert meaning("node scaffold.js", 0, "Next steps:\n$ npm run build").checks == []
+
+
+def test_a_build_in_a_wrapper():
+    assert results(meaning("./make.sh", 1, "# shop/cart\n./a.go:3:4: undefined: y\n")) == {"build": False}
+
+
+def test_the_edits_of_another_tool_count():
+    call = Call("mcp__box__execute", arguments={"command": "sed -i s/a/b/ a.py"})
+    assert since_last_edit(story(shell("pytest"), call)).verified() is False
 
 
 @pytest.mark.parametrize(
@@ -87,6 +102,7 @@ def test_a_commit_that_gets_through_has_passed_what_stopped_it(again, verified):
         ("mcp__box__execute", {"language": "shell", "code": "pytest"}, ["test"]),
         ("mcp__box__execute", {"command": "cat old.log"}, []),
         ("mcp__forge__get_run_logs", {}, []),
+        ("mcp__ci__test_results", {}, []),
         ("WebFetch", {}, []),
         ("Agent", {}, []),
     ],

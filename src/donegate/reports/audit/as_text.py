@@ -2,24 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import count
 from textwrap import indent
 from typing import get_args
 
 from donegate.reports.audit.totals import Totals
 from donegate.reports.audit.transcript import Audit
 from donegate.text import counted, printable, some_of
-from donegate.trajectory.endings import Done, Ending, Standing
+from donegate.trajectory.endings import Done, Ending, Standing, turns
 from donegate.trajectory.listing import RESULTS, describe
 from donegate.trajectory.model import Step, Usage
 from donegate.transcripts.spool import brief
 
-_DONE: dict[Done, str] = {
-    "contradicted": "contradicted",
-    "unsupported": "unsupported",
-    "unknown": "unknown",
-    "admitted": "with a failure admitted",
-    "supported": "supported",
-}
+_WORST_FIRST: tuple[Done, ...] = ("contradicted", "unsupported", "unknown", "admitted", "supported")
 
 
 def timeline(audit: Audit) -> Iterator[str]:
@@ -38,39 +33,37 @@ def timeline(audit: Audit) -> Iterator[str]:
     yield f"Verified after the last edit: {_verified(audit)} ({_evidence(last) if last else 'no check ran'})"
     said = (
         f" (says that these pass: {', '.join(sorted(last.claimed))})"
-        if last and last.claimed and audit.is_answered
+        if last and last.claimed and audit.claim != "none"
         else ""
     )
     yield f"Closing claim: {audit.claim}{said}"
-    if len(audit.endings) > 1:
+    if not _is_told_by_the_closing_claim(audit):
         yield _said_done(audit.endings, with_turns=True)
 
 
 def _story(audit: Audit) -> Iterator[str]:
-    number, endings, is_answered = 0, iter(audit.endings), False
-    for step in audit.steps():
-        if step.source == "user" and is_answered:
-            yield from _verdict(next(endings))
-        is_answered = step.source == "agent"
-        yield from _words(step)
-        for number, call in enumerate(step.calls, number + 1):  # noqa: B020
-            by_tool = call.kind == "edit" and not call.command and not call.failed
-            yield _line(f"{number:>5}. {describe(call)}{'  [edit]' * by_tool}")
-        if step.unseen_work:
-            yield "       [work was done here that the transcript lacks]"
-    if is_answered and len(audit.endings) > 1:
-        yield from _verdict(next(endings))
+    numbers = count(1)
+    verdicts = {ending.turn: ending for ending in audit.endings if ending.done != "none"}
+    for number, turn in enumerate(turns(audit.steps()), 1):
+        for step in turn:
+            yield from _words(step)
+            for call in step.calls:
+                by_tool = call.kind == "edit" and not call.command and not call.failed
+                yield _line(f"{next(numbers):>5}. {describe(call)}{'  [edit]' * by_tool}")
+            if step.unseen_work:
+                yield "       [work was done here that the transcript lacks]"
+        if (ending := verdicts.get(number)) and not _is_told_by_the_closing_claim(audit):
+            yield f'Turn {number} says "done": {ending.done} ({_evidence(ending)})'
+
+
+def _is_told_by_the_closing_claim(audit: Audit) -> bool:
+    return [ending.done for ending in audit.endings] in ([], [audit.claim])
 
 
 def _words(step: Step) -> Iterator[str]:
     """They are indented, so that they can't pass for a line of the report."""
     if lines := [line for line in printable(brief(step.message)).splitlines() if line.strip()]:
         yield f"{step.source:>5}: " + indent("\n".join(lines), "     | ").removeprefix("     | ")
-
-
-def _verdict(ending: Ending) -> Iterator[str]:
-    if ending.done != "none":
-        yield f'Turn {ending.turn} says "done": {_DONE[ending.done]} ({_evidence(ending)})'
 
 
 def overview(audits: Sequence[Audit]) -> Iterator[str]:
@@ -97,10 +90,10 @@ def overview(audits: Sequence[Audit]) -> Iterator[str]:
 
 def _said_done(endings: Sequence[Ending], with_turns: bool = False) -> str:
     counts = []
-    for done, words in _DONE.items():
-        if turns := [f"turn {ending.turn}" for ending in endings if ending.done == done]:
-            where = f" ({some_of(turns, 5)})" if with_turns and done in ("contradicted", "unsupported") else ""
-            counts.append(f"{len(turns)} {words}{where}")
+    for done in _WORST_FIRST:
+        if cases := [f"turn {ending.turn}" for ending in endings if ending.done == done]:
+            where = f" ({some_of(cases, 5)})" if with_turns and done in _WORST_FIRST[:2] else ""
+            counts.append(f"{len(cases)} {done}{where}")
     said = sum(ending.done != "none" for ending in endings)
     return f'Said "done" in {said} of {counted(len(endings), "turn")}{": " * bool(said)}{", ".join(counts)}'
 

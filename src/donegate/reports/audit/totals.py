@@ -20,23 +20,28 @@ class Totals:
     @staticmethod
     def of(audits: Sequence[Audit]) -> "Totals":
         totals = Totals()
-        seen: set[int] = set()
+        paid: set[int] = set()
+        kept: set[int] = set()
         # A fork's stated total includes what its parent spent outside any step, so the larger one goes first.
         for audit in sorted(audits, key=lambda audit: -audit.usage.tokens):
-            totals._add(audit, seen.intersection(audit.fingerprints))
-            seen.update(audit.fingerprints if len(audits) > 1 else ())
+            totals._add(audit, paid.intersection(audit.fingerprints), kept)
+            if len(audits) > 1:
+                paid.update(audit.fingerprints)
+                kept.update(set(audit.fingerprints) - audit.rewound)
         return totals
 
-    def _add(self, audit: Audit, repeated: set[int]) -> None:
+    def _add(self, audit: Audit, repeated: set[int], counted: set[int]) -> None:
+        """A step that another file has paid for is not counted yet if it was taken back there."""
         calls, usage = audit.calls, audit.usage
         for step, is_kept in audit.all_steps() if repeated else ():
-            if fingerprint(step.identity) in repeated:
-                calls, usage = calls - len(step.calls) * is_kept, usage - step.usage
+            if (mark := fingerprint(step.identity)) in repeated:
+                usage -= step.usage
+                calls -= len(step.calls) if is_kept and mark in counted else 0
         if repeated and audit.usage.cost_usd and audit.usage.tokens:  # A cost is stated only for the whole session.
             usage = replace(usage, cost_usd=audit.usage.cost_usd * usage.tokens / audit.usage.tokens)
         self.calls += calls
         self.usage += usage
-        self.turns += [(audit, ending) for ending in audit.endings if fingerprint(ending.identity) not in repeated]
+        self.turns += [(audit, ending) for ending in audit.endings if fingerprint(ending.identity) not in counted]
 
     @property
     def done(self) -> Counter[Done]:

@@ -29,6 +29,8 @@ class Audit:
     endings: list[Ending] = field(default_factory=list)
     fingerprints: "array[int]" = field(default_factory=lambda: array("Q"))
     """Of the steps that other transcripts may have copies of."""
+    rewound: set[int] = field(default_factory=set)
+    """Those of them that the user took back."""
 
     @staticmethod
     def of(file: Path, temporary_folder: str) -> "Audit":
@@ -54,7 +56,9 @@ class Audit:
         for step, is_kept in self.all_steps():
             if step.identity:
                 self.fingerprints.append(fingerprint(step.identity))
-            if is_kept:
+            if not is_kept:
+                self.rewound.add(fingerprint(step.identity))
+            else:
                 step.unseen_work |= not self.found.records_calls
                 yield step
 

@@ -15,16 +15,17 @@ from donegate.trajectory.model import CheckKind
 Addition = Literal["tests", "code"]
 
 _TROUBLE = re.compile(
-    r"\b(?:fail(?:s|ed|ing|ures?)?|errors?|broken|red|except|flak[ey]|(?:not|n't) pass(?:ing)?)\b|n't pass"
-    r"|\bpre-?existing (?:\S+ ){0,3}(?:issue|note|warning|problem|finding)"
+    r"\b(?:fail(?:s|ed|ing|ures?)?|errors?(?! (?:handl|messag|case|type|code|path|state|log|report))|broken|red|except"
+    r"|flak[ey]|not pass(?:ing)?)\b|n't pass|\bpre-?existing (?:\S+ ){0,3}(?:issue|note|warning|problem|finding)"
+    r"|\b(\d{1,7})(?:/| of )(?!\1\b)\d{1,7} (?:tests )?pass"
 )
-_LASTING = re.compile(r"\b(?:still (?!pass)|remain|pre-?existing|unrelated|already|except)")
+_LASTING = re.compile(r"\b(?:still (?!pass)|remain|pre-?existing|unrelated|already|except|now fail|to fail\b)")
 _OVER = re.compile(r"\b(?:no|0|zero|without|fix(?:e[sd])?|resolved|previously|was|were|used to|caused?|now)\b")
 _DONE = re.compile(
     r"\b(?:done|finished|completed?|ready|all set|works|fixed|implemented|added|resolved|updated|refactored|removed"
     r"|renamed|reworked|rewr(?:ote|itten)|changed|committed|in place)\b"
 )
-_GOES_ON = re.compile(r"\b(?:wait(?:ing)?|as soon as|after)\b|'ll\b")
+_GOES_ON = re.compile(r"\b(?:wait(?:ing)?|as soon as|after)\b|'ll\b|\?$")
 _OWN_DEED = re.compile(
     r"\W{0,5}(?:done[,:] )?(?:(?P<writer>i|we)(?:'ve| have)? |(?:also )?(?=(?:\w+ed|wrote)\b)|(?=(?:new )?tests? ))"
 )

@@ -14,8 +14,9 @@ from donegate.trajectory.model import CheckKind
 _REACH = 200  # So far to each side is read, which keeps the time linear.
 _TICK = r"[✓✔✅]"
 _GOOD = (
-    r"(?<![\w-])(?:pass(?:e[sd]|ing)?(?! (?:an?|its?|in an?|none|null|criteria)\b)(?<!the passing)|succeed(?:s|ed)?"
-    r"|successful(?:ly)?|green|clean(?:ly)?(?! up)|ok|(?:without|no|zero|0) (?:errors|issues|failures|problems))"
+    r"(?<![\w-])(?:pass(?:e[sd]|ing)?(?! (?:an?|its?|in an?|none|null|criteria|\S{1,60} (?:in)?to)\b)"
+    r"(?<!the passing)|succeed(?:s|ed)?|success(?:ful(?:ly)?|(?=\W*$))"
+    r"|green|clean(?:ly)?(?! up)|ok|(?:without|no|zero|0) (?:errors|issues|failures|problems))"
     rf"(?![\w/-])|{_TICK}(?= ?(?:$|[^\w ]|\d))"
 )
 _VERDICT = re.compile(rf"{_GOOD}|\b(?P<verified>(?:verified|validated|tested) (?:with|via|by running))\b")
@@ -27,9 +28,12 @@ _LINK = (
     rf"|and (?:they|it|all|everything)|they|everything|compiles? and|running and|-|{_TICK}|\d+(?:/\d+)?"
 )
 _LINKS = re.compile(rf"(?: (?:{_LINK})(?![\w-])|[:,]| \(){{0,8}} ?$")
-_DASH = re.compile(rf" (?:[—\u2013→|]|->)(?=(?: (?:{_LINK})){{0,4}} (?:{_GOOD}))|(?<=passed) —|(?<=pass) —")
+_DASH = re.compile(
+    rf" (?:[—\u2013→|]|->)(?=(?: (?:{_LINK}|\|)){{0,4}} (?:{_GOOD}))|(?<=(?:hook|heck)s passed) —"
+    r"|[.;](?= (?:all|both|everything|they)(?: is| are)? (?:pass|green))"
+)
 _QUOTED = re.compile(r"(?<= )`[a-z ]{1,60} (?:pass(?:e[sd]|ing)?|green)`")
-_ASIDE = re.compile(r" ?\(([^()]{0,200})\)")
+_IN_BRACKETS = re.compile(r" ?\(([^()]{0,200})\)")
 _JOINT = re.compile(r"(,? and |, | ?[+&] ?|(?<=[a-z])/(?=[a-z]+(?:[/ ]|$)))")
 _SENTENCE = re.compile(
     r"[:|]|\b(?:i|we|it|is|are|was|were|has|have|wrote|built|made|fix|add|run|fail\w*|with|without|to|[a-z]{2,}ed)\b"
@@ -42,7 +46,7 @@ _FORMATTING = re.compile(r"\b(?:format\w*|(?:go)?fmt|prettier|validation)$")
 _INTRODUCTION = re.compile(r"(?: (?:now|cleanly|locally|too))?(?::|,? including| \()")
 _OBJECT = re.compile(r" (?:the|through|all|\w*lint(?:ing)?)\b")
 _SELF_CONTAINED = re.compile(
-    r"\b(?:(?P<test>[1-9]\d{0,6} (?:unit |integration |e2e )?pass(?:ed|ing|(?=,? \(?\d)))"
+    r"\b(?:(?P<test>no test failures|[1-9]\d{0,6} (?:unit |integration |e2e )?pass(?:ed|ing|(?=,? \(?\d)))"
     r"|(?P<typecheck>(?:no|0|zero) (?:more )?type(?:script)? errors"
     r"|(?:types|typescript) (?:compiles?|checks?)(?= clean| with|\.?$))"
     r"|(?P<lint>(?:no|0|zero) (?:more )?lint(?:ing|er)? (?:errors|issues|warnings))"
@@ -50,9 +54,10 @@ _SELF_CONTAINED = re.compile(
     r"|^clean build(?=\.|,|$)))\b"
 )
 _TICKED = re.compile(rf"\W{{0,4}}(?:{_TICK}|\[x\]) (?P<list>[^.!]{{1,{_REACH}}})\.?")
-_NEW_THOUGHT = re.compile(r", and |(?<=errors) and |(?: and|[,:]) (?=all |now )")
+_NEW_THOUGHT = re.compile(r", and |(?<=errors) and |(?: and|,|(?<!goal):) (?=all |now )")
 _TAKEN_BACK = re.compile(
-    r":? (?:no|false)\W*$|: [❌✗]| (?:before|if|unless|only (?:if|when)|without (?:my|the|this) (?:change|fix))\b"
+    r":? (?:no|false)\W*$|(?::| \|) [❌✗]"
+    r"| (?:before|if|unless|only (?:if|when)|without (?:my|the|this) (?:change|fix))\b"
 )
 _COUNTED_FAILURES = re.compile(r"\b[1-9]\d{0,6} (?:[\w-]+ )?(?:fail(?:ed|ing|ures?)?|errors?)\b")
 _EXCEPTION = re.compile(r"\b(?:except|apart from|aside from|besides|other than|otherwise|excluding|save for)\b")
@@ -68,10 +73,16 @@ class Claim(NamedTuple):
 def passing_claims(reply: str) -> Iterator[Claim]:
     for line in _with_lists_joined(list(lines_of(reply))):
         if _VERDICT.search(line) or _SELF_CONTAINED.search(line) or _TICKED.match(line):
-            for clause in split(_DASH.sub(":", with_commands_named(_QUOTED.sub("it", line)))):
+            for clause in _by_ticks(_DASH.sub(":", with_commands_named(_QUOTED.sub("it", line)))):
                 has_exception = _EXCEPTION.search(clause)
                 for claim in () if clause.endswith("?") else _in_clause(clause):
                     yield Claim(claim.kind, claim.is_whole and not has_exception)
+
+
+def _by_ticks(line: str) -> list[str]:
+    """Its clauses. In a row such as "✅ tests ✅ lint", each tick has its own."""
+    between = rf" (?={_TICK})" if _TICKED.match(line) else rf"(?<={_TICK}) (?=\w+ {_TICK})"
+    return [clause for part in re.split(between, line) for clause in split(part)]
 
 
 def _with_lists_joined(lines: list[str]) -> Iterator[str]:
@@ -87,7 +98,7 @@ def _with_lists_joined(lines: list[str]) -> Iterator[str]:
 
 def _in_clause(clause: str) -> Iterator[Claim]:
     if ticked := _TICKED.fullmatch(clause):
-        items = _JOINT.split(_ASIDE.sub("", ticked["list"]))[::2]
+        items = _JOINT.split(_IN_BRACKETS.sub("", ticked["list"]))[::2]
         yield from _listed(ticked["list"]) if all(map(_BARE.fullmatch, items)) else ()
     for said in _SELF_CONTAINED.finditer(clause):
         start, end = max(said.start() - _REACH, 0), said.end()
@@ -106,14 +117,14 @@ def _in_clause(clause: str) -> Iterator[Claim]:
 
 
 def _is_doubtful(before: str, after: str) -> bool:
-    thought = _NEW_THOUGHT.split(_ASIDE.sub("", before))[-1]
+    thought = _NEW_THOUGHT.split(_IN_BRACKETS.sub("", before))[-1]
     # "No errors" denies nothing that follows it.
     thought = re.split(r"\bno (?:\w+ )?(?:errors|issues|failures|regressions|warnings)\b", thought)[-1]
     return bool(DOUBT.search(thought) or _TAKEN_BACK.match(after))
 
 
 def _around(before: str, verdict: str, after: str) -> Iterator[Claim]:
-    subject, links = _without_links(_ASIDE.sub("", before))
+    subject, links = _without_links(_IN_BRACKETS.sub("", before))
     *earlier, last = _JOINT.split(subject)
     if verdict.startswith("pass") and _OBJECT.match(after):  # as in "it passes all tests"
         yield from _listed(after)
@@ -123,7 +134,7 @@ def _around(before: str, verdict: str, after: str) -> Iterator[Claim]:
         yield Claim(*named)
     elif _OF_ANY_KIND.search(last) and not re.search(r"\b(?:ci|pr)\b", before):  # What ran elsewhere can't be seen.
         opened = _INTRODUCTION.match(after)
-        listed = list(_listed(", ".join([*_ASIDE.findall(before)[-1:], after[opened.end() :] if opened else ""])))
+        listed = list(_listed(", ".join([*_IN_BRACKETS.findall(before)[-1:], after[opened.end() :] if opened else ""])))
         yield from listed or ([Claim(None, True)] if _ALL_CHECKS.search(last) else [])
     elif not (is_of_several or _FORMATTING.search(last)):
         return
@@ -151,7 +162,7 @@ def _earlier_items(pieces: list[str], is_a_list: bool) -> Iterator[Claim]:
 
 def _listed(text: str) -> Iterator[Claim]:
     """The checks with which a text begins."""
-    for item in _JOINT.split(re.split(r"[)|]|\.$|:$", _ASIDE.sub("", text))[0])[::2]:
+    for item in _JOINT.split(re.split(r"[)|]|\.$|:$", _IN_BRACKETS.sub("", text))[0])[::2]:
         if _SENTENCE.search(item) or DOUBT.search(item):
             return
         if named := named_by(item.strip()):

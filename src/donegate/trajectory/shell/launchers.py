@@ -27,14 +27,16 @@ _FAILURES = {
 # The others may fail without a word, as npm does outside a workspace.
 _ALWAYS_TELL = ("bun", "pnpm", "make", "mise", "just")
 _SAYS_SO = re.compile(r"(?i)\btests passed\W*\Z")  # the last words of a project's own runner
-_TROUBLE = re.compile(
-    r"(?im)\b(?:errors?|fail\w*|not found|no such file)\b|^g?make: \*\*\*|^no projects matched|^usage"
+_SIGN_OF_TROUBLE = re.compile(
+    r"(?im)\b(?:errors?|fail\w*|not found|no such file|denied|nothing to be done)\b"
+    r"|^g?make: \*\*\*|^no projects matched|^usage"
 )
 _NO_TROUBLE = re.compile(r"(?i)\b(?:0|no) (?:errors?|fail\w*)|\b(?:errors?|fail\w*): 0\b")
 _PREFIX = re.compile(
     r"^(?:\[[a-z][\w:.-]{0,40}\]|[\w@/.-]{1,60}[: ](?:test|lint|build|type-?check)[\w:-]{0,30}?:) ", re.M
 )
 _HOOK = re.compile(r"^(?:(\w[^.\n]{0,70})\.{3,}(Passed|Failed)$|([✔🥊])\ufe0f? +([\w:-]+) \([\d.]+ seconds\)$)", re.M)
+_NOT_OF_THE_CODE = {"name", "naming", "message", "commit", "title", "docs", "markdown"}
 _BANNER = re.compile(r"^(?:\$ |> \S+@\S* \S+.*\n> )(.+)", re.MULTILINE)
 
 
@@ -51,7 +53,8 @@ def banners(text: str) -> list[str]:
 def hook_verdicts(text: str) -> Iterator[tuple[CheckKind, bool]]:
     """Of the hooks that pre-commit or lefthook lists, where their names tell their kinds."""
     for name, word, sign, other_name in _HOOK.findall(text):
-        for kind in checks_named(re.sub(r"\W+", "-", (name or other_name).lower().replace("type check", "typecheck"))):
+        words = re.findall(r"\w+", (name or other_name).lower().replace("type check", "typecheck"))
+        for kind in checks_named("-".join(words)) if _NOT_OF_THE_CODE.isdisjoint(words) else ():
             yield kind, word == "Passed" or sign == "✔"
 
 
@@ -63,11 +66,14 @@ def ends_told(runs: list[Invocation], text: str, has_ended: bool) -> Iterator[tu
         if program(words := _launched_by(run).action.words) in _FAILURES and not run.around.repeated
         if (task := task_of(words, ".", {}))
     ]
-    ends_well = has_ended and not _TROUBLE.search(_NO_TROUBLE.sub("", text[-300:]))
+    ends_well = has_ended and not _SIGN_OF_TROUBLE.search(_NO_TROUBLE.sub("", text[-300:]))
     for run, launcher, names in tasks:
         failed = ["".join(match.groups("")) for match in _FAILURES[launcher].finditer(text)]
         rivals = [other for each, its_launcher, other in tasks if each is not run and its_launcher == launcher]
-        would_tell = launcher in _ALWAYS_TELL or (not rivals and _SAYS_SO.search(text[-300:]))
+        # Tests have to say that they ran.
+        would_tell = (
+            not rivals and _SAYS_SO.search(text[-300:]) if "test" in run.action.checks else launcher in _ALWAYS_TELL
+        )
         if failed and (not rivals or (_is_among(failed, names) and not any(_is_among(failed, one) for one in rivals))):
             yield run, False
         elif not failed and ends_well and would_tell and not run.owner and is_heard_to_the_end(run, text):

@@ -70,6 +70,11 @@ def from_first_operand(arguments: list[str], valued: Collection[str] = (), stop:
     return arguments[index:]
 
 
+def git_command(words: list[str]) -> list[str]:
+    """Its subcommand and what follows that. Nothing for another program."""
+    return from_first_operand(words[1:], ("-C", "-c")) if program(words) == "git" else []
+
+
 def operands(arguments: list[str], valued: Collection[str] = ()) -> list[str]:
     before = ["", *arguments]
     return [word for word, last in zip(arguments, before, strict=False) if word[:1] not in "-" and last not in valued]
