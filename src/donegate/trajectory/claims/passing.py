@@ -24,10 +24,10 @@ _VERDICT = re.compile(rf"{_GOOD}|\b(?P<verified>(?:verified|validated|tested) (?
 _LINK = (
     r"now|all|both|also|still|again|are|is|were|have|has|do|does|runs?|ran|continues? to|comes? back|came back|stays?"
     r"|remains?|complete[sd]?|finishe[sd]|with|reports?|reported|shows?|finds?|found|returns?|currently|fully"
-    r"|already|confirmed|and(?= passed| $)"
+    r"|already|confirmed|(?:re-)?verified|re-?run|and(?= passed| $)"
     rf"|and (?:they|it|all|everything)|they|everything|compiles? and|running and|-|{_TICK}|\d+(?:/\d+)?"
 )
-_LINKS = re.compile(rf"(?: (?:{_LINK})(?![\w-])|[:,]| \(){{0,8}} ?$")
+_LINKS = re.compile(rf"(?: \(?(?:{_LINK})(?![\w-])|[:,]| \(){{0,8}} ?$")
 _DASH = re.compile(
     rf" (?:[—\u2013→|]|->)(?=(?: (?:{_LINK}|\|)){{0,4}} (?:{_GOOD}))|(?<=(?:hook|heck)s passed) —"
     r"|[.;](?= (?:all|both|everything|they)(?: is| are)? (?:pass|green))"
@@ -39,7 +39,9 @@ _SENTENCE = re.compile(
     r"[:|]|\b(?:i|we|it|is|are|was|were|has|have|wrote|built|made|fix|add|run|fail\w*|with|without|to|[a-z]{2,}ed)\b"
 )
 _BARE = re.compile(r"\W{0,4}(?:(?:all|the|both|full|certain|unit|go|npm) ){0,3}[\w-]+(?: suite)?")
-_OF_ANY_KIND = re.compile(r"(?:\b(?:checks?|hooks?|gates?|validators?|everything|all|both|following|these)|^\W*)$")
+_OF_ANY_KIND = re.compile(
+    r"(?:\b(?:checks?|hooks?|pre-(?:commit|push)|gates?|validators?|everything|all|both|following|these)|^\W*)$"
+)
 _ALL_CHECKS = re.compile(r"(?:^\W*|\b(?:all|both) )(?:the |local |quality )*checks$")
 _A_ROUND = re.compile(r"\b(?:an?|one|another|first|second|final) (?:\S+ )?$")  # as in "a second pass"
 _FORMATTING = re.compile(r"\b(?:format\w*|(?:go)?fmt|prettier|validation)$")
