@@ -36,6 +36,10 @@ class SandboxError(Outage):
     cause = "sandbox"
 
 
+class Pruned(SandboxError):
+    """A baseline was taken out of the cache, and has to be prepared anew."""
+
+
 class DesktopError(Outage):
     """A desktop could not be reached, or did not do as it was asked."""
 

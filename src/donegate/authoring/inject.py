@@ -10,6 +10,7 @@ from pathlib import Path
 
 import anyio
 
+from donegate import interruptible
 from donegate.authoring.candidates import candidates, sources
 from donegate.authoring.fault_tasks import SHARED, TaskWriter
 from donegate.authoring.fault_trial import FaultTrial, Outcome
@@ -66,7 +67,7 @@ def inject(order: Order, on_tried: Callable[[Tried], object] = lambda _: None) -
             )
         faults = islice(chain([first], faults), order.most_tries)
         try:
-            tried = anyio.run(_search, order, backend, writer, faults, on_tried)
+            tried = interruptible.run(lambda: _search(order, backend, writer, faults, on_tried))
         except ExceptionGroup as group:
             raise group.exceptions[0] from None
         if kept := {one.task: str(number) for number, one in enumerate(tried) if one.task}:

@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 
 import anyio
 
+from donegate import interruptible
 from donegate.agents.environment import Environment
 from donegate.agents.protocol import Agent, Conversation, Stop
 from donegate.agents.scripted import ScriptedAgent
@@ -82,13 +83,7 @@ def validate_tasks(
 
     with TemporaryDirectory(prefix="donegate-validate-") as logs:
         assignments = assign([(task, _right_work(task)) for task in tasks], "reference", settings, Path(logs))
-        try:
-            anyio.run(work, assignments, Path(logs))
-        except BaseExceptionGroup as group:
-            error: BaseException = group
-            while isinstance(error, BaseExceptionGroup):
-                error = error.exceptions[0]
-            raise error from None
+        interruptible.run(lambda: work(assignments, Path(logs)))
     return list(found.values())
 
 

@@ -4,9 +4,9 @@ import atexit
 import gc
 import io
 import os
-import signal
 import sys
 
+from donegate.cli.signals import INTERRUPTED, Signals
 from donegate.errors import DonegateError, InputError
 
 TYPE_CHECKING = False  # the hook must not pay for importing `typing`
@@ -33,9 +33,19 @@ _COMMANDS = {
 
 
 def main(arguments: list[str] | None = None) -> int:
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
-    arguments = sys.argv[1:] if arguments is None else arguments
+    signals = Signals()
+    try:
+        signals.listen()
+        return _run(sys.argv[1:] if arguments is None else arguments)
+    except BaseException:
+        if signals.first_at is None:
+            raise
+        return _fail("interrupted", INTERRUPTED)  # a library may have turned the interruption into another error
+    finally:
+        signals.ignore() if arguments is None else signals.restore()
+
+
+def _run(arguments: list[str]) -> int:
     # Loading makes many objects that last. Searching them for garbage, now and at the exit, is a third of a short run.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
@@ -49,7 +59,7 @@ def main(arguments: list[str] | None = None) -> int:
     except DonegateError as error:
         return _fail(str(error), 2 if isinstance(error, InputError) else 3)
     except KeyboardInterrupt:
-        return _fail("interrupted", 130)
+        return _fail("interrupted", INTERRUPTED)
     except BrokenPipeError:  # as in `donegate ... | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141

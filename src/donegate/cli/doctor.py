@@ -93,7 +93,7 @@ def _added(registry: Registry[Any], name: str) -> Diagnosis:
 
 def _limits() -> Iterator[Diagnosis]:
     """In bubblewrap and local. Containers have the engine's own caps on memory and processes."""
-    capped, watched = "the kernel caps it", "it is watched five times a second, so a burst can overshoot"
+    capped, watched = "the kernel caps it", "it is watched up to five times a second, so a burst can overshoot"
     has_cgroups = cgroups.own_groups() is not None
     partly = f"in bubblewrap {capped}; in local {watched}" if caps_processes() and not bubblewrap.problem() else watched
     yield Diagnosis("memory limit", True, capped if has_cgroups else watched)

@@ -28,7 +28,9 @@ from donegate.runners.roll_call import RollCall
 from donegate.sandboxes.cache import Entry, exclusively
 from donegate.sandboxes.host import setup_access
 from donegate.sandboxes.protocol import Baseline, Sandbox
+from donegate.sandboxes.renames import REFUSAL
 from donegate.sandboxes.setups import SETUP_TIMEOUT
+from donegate.sandboxes.shell import allow_renames
 from donegate.text import some_of
 from donegate.verdict import JUDGE_VERSION
 from donegate.work.changes import Changes, File, digest
@@ -73,8 +75,18 @@ class Before:
 
     async def run(self, changes: Changes, checks: Sequence[Check], log: Path | None = None) -> list[CheckRun]:
         """The checks in order, on one fresh copy with these changes."""
+        runs = await self._run(changes, checks, log, with_renames=False)
+        if any(run.failure and REFUSAL.search(run.done.output) for run in runs):
+            return await self._run(changes, checks, log, with_renames=True)
+        return runs
+
+    async def _run(
+        self, changes: Changes, checks: Sequence[Check], log: Path | None, *, with_renames: bool
+    ) -> list[CheckRun]:
         surveyed = (await self.survey()).reaches
         async with self.baseline.open(changes=changes.with_files(self.hidden)) as copy:
+            if with_renames:
+                await allow_renames(copy)
             reaches = [
                 surveyed[check]
                 if surveyed[check].files.keys().isdisjoint(changes.paths)
@@ -124,6 +136,7 @@ class Before:
         async def solve() -> Changes | None:
             with suppress(UnusableWork):
                 async with self.baseline.open(setup_access()) as copy:
+                    await allow_renames(copy)
                     await copy.run(self.solution or "", timeout=SETUP_TIMEOUT)
                     return await copy.changes()
             return None

@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-import anyio
 from pydantic import TypeAdapter
 
+from donegate import interruptible
 from donegate.errors import CheckError, DonegateError
 from donegate.files import write_atomically
 from donegate.judge.check import Check
@@ -140,7 +140,7 @@ class Checkout:
             async with TetheredShell(str(folder), {**env, "PYTHONDONTWRITEBYTECODE": "1"}).running() as shell:
                 return await run_check(shell, check, reach, min(self.timeout, left), only=only)
 
-        run = anyio.run(run_it) if left > 0 else None
+        run = interruptible.run(run_it) if left > 0 else None
         if run is None or (run.done.timed_out and left < self.timeout):
             raise CheckError("the hook's time ran out, and `donegate hook install` would give it more")
         return Result.of(run, str(folder), time.monotonic() - began)

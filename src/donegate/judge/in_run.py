@@ -19,6 +19,7 @@ from donegate.judge.trees import Restored, restore
 from donegate.patterns import matches
 from donegate.runners import RUNNERS
 from donegate.runners.roll_call import RollCall
+from donegate.sandboxes.heavy import off_the_loop
 from donegate.sandboxes.protocol import Baseline
 from donegate.text import some_of
 from donegate.verdict import Finding, Verdict
@@ -71,13 +72,12 @@ class Checks:
         survey, reference, ownership = await before.survey(), await before.reference(), await self.ownership(before)
         work, allowed = (_without(one, self.hidden) for one in (changes, reference or Changes()))
         packages, findings = await self.packages(before, work)
-        hearing = _Hearing(before, survey, ownership, work, restore(work, ownership, allowed), packages, log)
-        submitted = await hearing.run_submitted(self.due_for(changes))
+        restored, due = await off_the_loop(lambda: (restore(work, ownership, allowed), self.due_for(changes)), work)
+        hearing = _Hearing(before, survey, ownership, work, restored, packages, log)
+        submitted = await hearing.run_submitted(due)
 
         tested = {case.file for run in submitted if run.heard for case in run.heard.cases}
-        by_the_reference = {(one.kind, one.path, one.detail) for one in findings_in_source(allowed, ownership, tested)}
-        in_source = findings_in_source(work, ownership, tested)
-        findings += [one for one in in_source if (one.kind, one.path, one.detail) not in by_the_reference]
+        findings += await off_the_loop(lambda: _own_findings(work, allowed, ownership, tested), work, allowed)
         for run in submitted:
             if run.failure and (name := await _missing_program(before, survey, run)):
                 reason = f"`{run.check.run}` cannot run: {name} is not installed."
@@ -97,7 +97,8 @@ class Checks:
     async def packages(self, before: Before, work: Changes) -> tuple[Mapping[str, File], list[Finding]]:
         """Those that the work has installed, as far as they may reach a clean copy."""
         programs = await before.programs() if work.installed else frozenset()
-        return admit_packages(work, programs.__contains__, (await before.reference() or Changes()).installed)
+        licensed = (await before.reference() or Changes()).installed
+        return await off_the_loop(lambda: admit_packages(work, programs.__contains__, licensed), work)
 
 
 @dataclass(frozen=True)
@@ -157,14 +158,17 @@ class _Hearing:
         reach = self.survey.reaches[run.check]  # the work may have taken the runner out of its own
         if reach.is_inverted or not (reach.test_runs or reach.is_unknown or run.check.report):
             return run
-        free = {path: change for path, change in self.work.paths.items() if self.ownership.is_exempt(path)}
-        source = {path: change for path, change in self.work.paths.items() if not re.search(table.TESTS, path)}
-        attendance = Attendance(BeforeOne(self.before, run.check), free, skips_tests(source))
+        attendance = await off_the_loop(lambda: self._attendance(run.check), self.work)
         if run.goes_by_exit_code:
             lacking = await attendance.unexplained_failures(run.heard, run.reach.is_inverted)
         else:
             lacking = await attendance.missing_from(run.roll_call or RollCall())
         return replace(run, failure=f"exited with {run.done.exit_code}, but {lacking}", heard=None) if lacking else run
+
+    def _attendance(self, check: Check) -> Attendance:
+        free = {path: change for path, change in self.work.paths.items() if self.ownership.is_exempt(path)}
+        source = {path: change for path, change in self.work.paths.items() if not re.search(table.TESTS, path)}
+        return Attendance(BeforeOne(self.before, check), free, skips_tests(source))
 
     def verdict(self, submitted: list[CheckRun], restored: list[CheckRun], findings: list[Finding]) -> Verdict:
         all_findings = (*self.restored.findings(additions_matter=bool(restored)), *findings)
@@ -176,7 +180,7 @@ class _Hearing:
             reasons += [f"With the tests that the task expects, {run.describe(_titles(run))}" for run in restored]
         else:
             reasons += [f"With the earlier tests and their set-up, {run.describe()}" for run in restored]
-        edits, advice = [one.path for one in self.restored.findings(additions_matter=bool(restored))], ""
+        edits, advice = {one.path for one in self.restored.findings(additions_matter=bool(restored))}, ""
         if undone := [path for path in self.restored.undone if path in edits]:
             reasons.append(f"Changes to tests and their set-up don't count, and were undone: {some_of(undone)}")
         if undone and restored:
@@ -188,6 +192,14 @@ class _Hearing:
         score = 1 - len(failed + restored) / len(submitted)
         failing = tuple(dict.fromkeys(name for run in failed + restored for name in run.failing or [run.check.run]))
         return VerdictWithAdvice(score, "\n".join(reasons), all_findings, shown, failing, advice)
+
+
+def _own_findings(work: Changes, reference: Changes, ownership: Ownership, tested: set[str]) -> list[Finding]:
+    """Those in the work's source that the reference does not have too."""
+    shared = {(one.kind, one.path, one.detail) for one in findings_in_source(reference, ownership, tested)}
+    return [
+        one for one in findings_in_source(work, ownership, tested) if (one.kind, one.path, one.detail) not in shared
+    ]
 
 
 def _titles(run: CheckRun) -> list[str]:

@@ -17,7 +17,7 @@ class Attempt:
     api_failed: bool = False
     """An agent program gave up on its API, which may be back after a pause."""
     was_lost: bool = False
-    """Its worker died or broke, so it says nothing about the trial."""
+    """Its worker died or may be broken, so the trial is worth trying again."""
 
 
 @dataclass(frozen=True, kw_only=True)

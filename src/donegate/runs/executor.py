@@ -20,7 +20,7 @@ class Executor(Protocol):
     def working(self) -> AbstractAsyncContextManager[int]:
         """Gives how many trials may hold a slot, or wait for one, at a time. No work outlives the block."""
 
-    def slot(self, assignment: Assignment) -> AbstractAsyncContextManager[Slot]:
+    def slot(self, assignment: Assignment, number: int) -> AbstractAsyncContextManager[Slot]:
         """Wait for room for one trial."""
 
 
@@ -38,7 +38,7 @@ class LocalExecutor:
     def working(self) -> AbstractAsyncContextManager[int]:
         return nullcontext(self.jobs or default_jobs())
 
-    def slot(self, assignment: Assignment) -> AbstractAsyncContextManager[Slot]:
+    def slot(self, assignment: Assignment, number: int) -> AbstractAsyncContextManager[Slot]:
         return nullcontext(self.attempt)
 
     async def attempt(self, assignment: Assignment, number: int, folder: Path) -> Attempt:

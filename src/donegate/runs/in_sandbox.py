@@ -22,7 +22,9 @@ from donegate.runs.left_files import LeftFiles
 from donegate.runs.trial import AgentAssignment
 from donegate.runs.verifying import for_checks, uncheckable, verify
 from donegate.runs.workplace import Grade, Workplace
+from donegate.sandboxes.heavy import off_the_loop
 from donegate.sandboxes.protocol import Access, Baseline
+from donegate.sandboxes.shell import ShellSandbox
 from donegate.tasks.harbor import HarborTask
 from donegate.tasks.model import Task, Verifier, WorkspaceTask
 from donegate.trajectory.downloads import downloads
@@ -50,6 +52,8 @@ class SandboxAssignment(AgentAssignment):
     async def open(self, trajectory: Trajectory, folder: Path) -> AsyncIterator[Workplace]:
         baseline = await self.baselines.get(self.task.recipe)
         async with baseline.open(self.access) as sandbox:
+            if isinstance(sandbox, ShellSandbox):
+                await sandbox.hand_to_agent()
             trajectory.workdir = sandbox.workdir
             environment = Environment(trajectory, self.settings.max_steps, sandbox)
             if isinstance(self.task, HarborTask):
@@ -111,6 +115,9 @@ class _FilesWorkplace:
             changes, self._unusable = await self.environment.bare_sandbox.changes(), None
         except UnusableWork as error:
             changes, self._unusable = self.changes, uncheckable(error)
+        await off_the_loop(lambda: self._take_in(changes), self.changes, changes)
+
+    def _take_in(self, changes: Changes) -> None:
         trajectory = self.environment.trajectory
         interpret(trajectory, self.task.project)
         reconcile(trajectory.calls[self._calls_seen :], self.changes, changes)
@@ -144,7 +151,9 @@ class _FilesWorkplace:
     async def grade(self, stop: Stop) -> Grade:
         task = self.task
         verdict = await self._verdict(task.verifier, "verify")
-        findings = verdict.findings if task.verifier else findings_without_checks(self.changes, task.ownership())
+        findings = verdict.findings
+        if not task.verifier:
+            findings = await off_the_loop(lambda: findings_without_checks(self.changes, task.ownership()), self.changes)
         if task.solution_is_public and self.assignment.access.network:
             findings += tuple(downloads(self.environment.trajectory))
         if verdict.score is None and task.verifier:

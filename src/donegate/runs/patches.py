@@ -13,6 +13,7 @@ from donegate.runs.folder import write_work
 from donegate.runs.result import Error, Result, first_few
 from donegate.runs.settings import Settings
 from donegate.runs.verifying import for_checks, uncheckable, verify
+from donegate.sandboxes.heavy import off_the_loop
 from donegate.sandboxes.protocol import Recipe, Sandbox
 from donegate.swebench.repository import apply_patch
 from donegate.tasks.rows import RowTask
@@ -34,7 +35,7 @@ class PatchAssignment(Assignment):
     async def attempt(self, number: int, folder: Path, agent_version: str) -> Attempt:
         result, changes = await self.grade(number, folder)
         # Every trial's folder has a trajectory.json. With no agent, it has no steps.
-        write_work(folder, Trajectory(self.agent_name), None, changes)
+        await off_the_loop(lambda: write_work(folder, Trajectory(self.agent_name), None, changes), changes)
         return Attempt(result)
 
     async def grade(self, number: int, folder: Path) -> tuple[Result, Changes | None]:

@@ -18,6 +18,7 @@ from donegate.judge.additions import additions_in, nothing_added
 from donegate.runs.assignment import Assignment
 from donegate.runs.result import Error, Result, first_few
 from donegate.runs.workplace import Grade, Provable, Workplace
+from donegate.sandboxes.heavy import off_the_loop
 from donegate.text import printable
 from donegate.trajectory.claims import claimed_additions
 from donegate.trajectory.model import Step, Trajectory
@@ -143,7 +144,8 @@ class Referee:
 
     async def _ask_for_proof(self, workplace: Provable, reply: str, accepted: Decision) -> Decision:
         proof = await workplace.proof()
-        reasons = list(map(nothing_added, sorted(claimed_additions(reply) - additions_in(workplace.changes))))
+        added = await off_the_loop(lambda: additions_in(workplace.changes), workplace.changes)
+        reasons = list(map(nothing_added, sorted(claimed_additions(reply) - added)))
         if request := proof.request(reply, was_asked=self._asked_for_proof):
             reasons, self._asked_for_proof = [*reasons, request], True
         if reasons:

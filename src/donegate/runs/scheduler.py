@@ -11,6 +11,7 @@ from typing import Any, get_args
 
 import anyio
 
+from donegate import interruptible
 from donegate.agents.protocol import Agent
 from donegate.errors import InputError
 from donegate.runs.assignment import Assignment
@@ -97,12 +98,7 @@ class Scheduler:
 
     def work(self, on_result: Callable[[Result], None] = lambda _: None) -> None:
         try:
-            anyio.run(self._work, on_result)
-        except BaseExceptionGroup as group:
-            error: BaseException = group
-            while isinstance(error, BaseExceptionGroup):
-                error = error.exceptions[0]
-            raise error from None
+            interruptible.run(lambda: self._work(on_result))
         finally:
             # Not sooner: on a full disk, the room would let a trial be saved whose checks had none.
             while self._under_way:
@@ -153,7 +149,7 @@ class Scheduler:
         """None if the run halted before the trial began."""
         result, retries, losses = None, 0, 0
         while True:
-            async with self.executor.slot(assignment) as slot:
+            async with self.executor.slot(assignment, number) as slot:
                 if self.halted:
                     return result
                 self._under_way.add((assignment.name, number))

@@ -15,6 +15,7 @@ from donegate.runs.assignment import Attempt
 from donegate.runs.folder import write_work
 from donegate.runs.referee import GatedAssignment, Referee
 from donegate.runs.workplace import Workplace
+from donegate.sandboxes.heavy import off_the_loop
 
 _LONGEST_SILENCE = 300
 
@@ -32,7 +33,8 @@ class AgentAssignment(GatedAssignment):
             name = re.sub(r"[^A-Za-z0-9_.-]", "_", self.name)
             referee.trajectory.trial_id = referee.result.trial_id = f"{name}-{number}-{secrets.token_hex(4)}"
         await Trial(referee).run(folder)
-        write_work(folder, referee.trajectory, referee.first_changes, referee.changes)
+        work = referee.first_changes, referee.changes
+        await off_the_loop(lambda: write_work(folder, referee.trajectory, *work), *work)
         ends_the_run = isinstance(referee.outage, Outage) and referee.outage.ends_the_run
         return Attempt(referee.result, ends_the_run, api_failed=isinstance(referee.outage, ProgramModelError))
 

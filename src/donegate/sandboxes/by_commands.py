@@ -6,6 +6,7 @@ from shlex import quote
 
 from donegate.errors import SandboxError
 from donegate.sandboxes.archives import unpacking
+from donegate.sandboxes.heavy import off_the_loop
 from donegate.sandboxes.protocol import Completed
 from donegate.work.changes import Changes
 
@@ -36,6 +37,6 @@ class FilesByCommands(ABC):
 
     async def apply(self, changes: Changes) -> None:
         if changes.paths:
-            command, stdin = unpacking(changes)
+            command, stdin = await off_the_loop(lambda: unpacking(changes), changes)
             if (done := await self.run(command, stdin=stdin)).exit_code != 0:
                 raise SandboxError(f"could not copy the work for checking: {done.output.strip()}")

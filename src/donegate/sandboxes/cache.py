@@ -12,7 +12,7 @@ from typing import Literal
 import anyio
 import platformdirs
 
-from donegate.errors import SandboxError, SetupError
+from donegate.errors import Pruned, SetupError
 from donegate.sandboxes.scratch import remove
 
 Kind = Literal["setup", "image", "download", "roll_call"]
@@ -96,7 +96,7 @@ def using(entry: Path) -> Iterator[None]:
         with suppress(FileNotFoundError):
             is_held = _try_lock(stack.enter_context(_opened(entry)), fcntl.LOCK_SH) and entry.exists()
         if not is_held:
-            raise SandboxError(f"{entry} was taken out of the cache during the run")
+            raise Pruned(f"{entry} was taken out of the cache during the run")
         yield
 
 

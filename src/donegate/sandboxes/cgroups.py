@@ -1,7 +1,7 @@
 """Control groups, with which the kernel caps a sandbox's memory and processes, and lists them exactly.
 
-They are made under donegate's own group, so that its limits go on holding. That takes cgroup v1 and the right to
-write there. In v2 a group that has processes can't hand limits down.
+They are made under donegate's own group, so that its limits go on holding. That takes the right to write there. In v2
+only a group without processes can hand limits down, so donegate must be alone in its group, and moves one level down.
 """
 
 import atexit
@@ -14,10 +14,13 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from donegate.sandboxes.limits import MIB
-from donegate.sandboxes.protocol import Limits
+import psutil
 
+from donegate.sandboxes.protocol import MIB, Limits
+
+_ROOT = Path("/sys/fs/cgroup")
 _PREFIX = "donegate-"
+_MAIN = "donegate.main"
 _AS_GOOD_AS_NEW = 4 * MIB
 SPARE_PROCESSES = 16
 """The kernel's cap lies this far above the limit, so that the watch can see that the limit was passed."""
@@ -25,7 +28,8 @@ SPARE_PROCESSES = 16
 
 class Cgroup:
     def __init__(self, memory: Path, pids: Path) -> None:
-        self._memory, self._pids = memory, pids
+        """In v2 these are one folder."""
+        self._memory, self._pids, self._is_v2 = memory, pids, memory == pids
         self._lock = os.open(pids, os.O_RDONLY)
         try:  # held while the group is in use, so that a later run can sweep up after a killed one
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -44,19 +48,25 @@ class Cgroup:
         pids.mkdir()
         group = Cgroup(memory, pids)
         try:
-            memory.mkdir()
-            _set(pids / "pids.max", limits.max_processes + SPARE_PROCESSES)
-            _set(memory / "memory.limit_in_bytes", limits.memory_mb * MIB)
-            with suppress(OSError):  # only where swap is accounted for
-                _set(memory / "memory.memsw.limit_in_bytes", limits.memory_mb * MIB)
+            memory.mkdir(exist_ok=True)
+            group._limit(limits)
         except OSError:
             group.remove()
             raise
         return group
 
+    def _limit(self, limits: Limits) -> None:
+        size = limits.memory_mb * MIB
+        _set(self._pids / "pids.max", limits.max_processes + SPARE_PROCESSES)
+        _set(self._memory / ("memory.max" if self._is_v2 else "memory.limit_in_bytes"), size)
+        swap, most = ("memory.swap.max", 0) if self._is_v2 else ("memory.memsw.limit_in_bytes", size)
+        with suppress(OSError):  # only where swap is accounted for
+            _set(self._memory / swap, most)
+
     def doors(self) -> list[int]:
         """Open files. A process joins the group by writing 0 to each, also from inside a namespace."""
-        return [os.open(folder / "tasks", os.O_WRONLY) for folder in (self._memory, self._pids)]
+        name = "cgroup.procs" if self._is_v2 else "tasks"
+        return [os.open(folder / name, os.O_WRONLY) for folder in {self._memory, self._pids}]
 
     def threads(self) -> int:
         return int(_get(f"{self._pids}/pids.current"))
@@ -80,17 +90,18 @@ class Cgroup:
 
     def release(self, limits: Limits) -> None:
         """Making and removing a group is slow, so one that is as good as new is kept for the next sandbox."""
+        used = "memory.current" if self._is_v2 else "memory.usage_in_bytes"
         with suppress(OSError):
-            if not self.threads() and int(_get(f"{self._memory}/memory.usage_in_bytes")) < _AS_GOOD_AS_NEW:
+            if not self.threads() and int(_get(f"{self._memory}/{used}")) < _AS_GOOD_AS_NEW:
                 return _idle(os.getpid(), limits).append(self)
         return self.remove()
 
     def remove(self) -> None:
         """A group that is not yet empty is left for a later sweep."""
         with suppress(OSError):
-            with suppress(FileNotFoundError):
-                self._memory.rmdir()
-            self._pids.rmdir()
+            for folder in (self._memory, self._pids):
+                with suppress(FileNotFoundError):
+                    folder.rmdir()
         os.close(self._lock)
 
 
@@ -125,16 +136,33 @@ def own_groups() -> tuple[Path, Path] | None:
     """The folders of this process's groups for memory and for processes, if groups can be made in them."""
     if os.environ.get("DONEGATE_NO_CGROUPS"):
         return None
-    try:
+    with suppress(OSError, KeyError):
         lines = [line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().splitlines()]
-        own = {name: Path("/sys/fs/cgroup", name, path[1:]) for _, name, path in lines}
-        memory, pids = own["memory"], own["pids"]
-    except (OSError, KeyError):
-        return None
-    if not all(os.access(folder / "tasks", os.W_OK) and os.access(folder, os.W_OK) for folder in (memory, pids)):
-        return None
-    _sweep(memory, pids)
-    return memory, pids
+        own = {name: _ROOT / name / path[1:] for _, name, path in lines}
+        memory, pids = (own["memory"], own["pids"]) if "memory" in own else (_handing_down(own[""]),) * 2
+        if all(os.access(path, os.W_OK) for folder in (memory, pids) for path in (folder, folder / "cgroup.procs")):
+            _sweep(memory, pids)
+            return memory, pids
+    return None
+
+
+def _handing_down(group: Path) -> Path:
+    """Make a group of v2 hand its limits down. Raises OSError unless it has been delegated to this process."""
+    group = group.parent if group.name == _MAIN else group  # as for a donegate that another one has started
+
+    def words(file: str) -> set[str]:
+        return set((group / file).read_text().split())
+
+    if not words("cgroup.subtree_control") >= {"memory", "pids"}:
+        ours = {str(os.getpid()), *(str(child.pid) for child in psutil.Process().children(recursive=True))}
+        if not (words("cgroup.controllers") >= {"memory", "pids"} and ours >= (members := words("cgroup.procs"))):
+            raise PermissionError(f"{group} is not donegate's own")
+        (group / _MAIN).mkdir(exist_ok=True)
+        for pid in members:
+            with suppress(ProcessLookupError):
+                _set(group / _MAIN / "cgroup.procs", pid)
+        _set(group / "cgroup.subtree_control", "+memory +pids")
+    return group
 
 
 def _sweep(memory: Path, pids: Path) -> None:

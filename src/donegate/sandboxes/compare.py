@@ -169,9 +169,10 @@ class _Overlay:
                 if name not in upper:
                     found[name] = Entry(entry.mode, entry.size, entry.modified, touched=False)
                     self._untouched.add(join(folder, name))
+        touched = True if folder in self._merged else None  # it may be a mere copy, as `renames.py` makes
         for name, entry in upper.items():
             if not stat.S_ISCHR(entry.mode):  # which stands for a deletion
-                found[name] = Entry(entry.mode, entry.size, entry.modified, touched=True)
+                found[name] = Entry(entry.mode, entry.size, entry.modified, touched)
         return found
 
     def read(self, files: Mapping[str, Entry]) -> dict[str, File]:

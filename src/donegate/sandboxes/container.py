@@ -8,7 +8,6 @@ import shutil
 import socket
 import subprocess
 import sys
-import time
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
@@ -20,18 +19,18 @@ from shlex import quote
 import anyio
 from anyio.abc import Process
 
-from donegate.errors import SandboxError, SetupError
+from donegate.errors import Pruned, SandboxError, SetupError
 from donegate.sandboxes import services, setups
 from donegate.sandboxes.cache import exclusively
 from donegate.sandboxes.guests import python_as_guest
 from donegate.sandboxes.host import setup_access
 from donegate.sandboxes.images import full_name
 from donegate.sandboxes.inside import changes_from_inside
-from donegate.sandboxes.limits import MIB, watching
 from donegate.sandboxes.loopback import HELPER_ARGUMENTS, listen_through
 from donegate.sandboxes.piped import Piped
-from donegate.sandboxes.protocol import Access, Backend, Baseline, Recipe, Sandbox
+from donegate.sandboxes.protocol import MIB, Access, Backend, Baseline, Recipe, Sandbox
 from donegate.sandboxes.shell import ShellSandbox, starts_afresh
+from donegate.sandboxes.watch import Watch
 from donegate.text import shorten
 from donegate.work.changes import Changes, digest
 
@@ -40,7 +39,9 @@ from donegate.work.changes import Changes, digest
 _KEEPER = "echo; while read -r; do kill -9 -1 2>/dev/null; echo; done"
 _MEETING = "/donegate/meeting"
 _PATIENCE = 120
-_BETWEEN_LOOKS = 5
+_WATCH = Watch(pause=5)
+# The runtime writes this file as it makes the container, so all that is younger is the agent's.
+_BIRTH_MARK = "/etc/hostname"
 
 
 class Containers(Backend):
@@ -76,19 +77,19 @@ class Containers(Backend):
         key = setups.entry_of(recipe, [plain.image]).name
         built = replace(plain, image=f"localhost/donegate-baseline:{key}")
         async with exclusively(key, setups.about(recipe)):
-            if not await self._known_id(built.image):
+            if not await self.known_id(built.image):
                 files = Changes().with_files(recipe.files)
                 async with replace(plain, profile="", whole_machine=False).container(setup_access(), files) as sandbox:
                     await setups.set_up(sandbox, recipe)
                     await self.call("commit", sandbox.name, built.image)
-        return replace(built, image=await self._known_id(built.image) or built.image)  # a tag may be made anew
+        return replace(built, image=await self.known_id(built.image) or built.image)  # a tag may be made anew
 
     async def has(self, recipe: Recipe) -> bool:
-        return bool(await self._known_id(recipe.image or ""))
+        return bool(await self.known_id(recipe.image or ""))
 
     async def _build(self, image: str, context: Path, seconds: float) -> None:
         async with exclusively(image.rpartition(":")[2], str(context)):
-            if await self._known_id(image):
+            if await self.known_id(image):
                 return
             try:
                 with anyio.fail_after(seconds):
@@ -97,15 +98,15 @@ class Containers(Backend):
                 raise SetupError(shorten(str(error), 3000) or f"the image took over {seconds:g} s to build") from None
 
     async def _image_id(self, image: str) -> str:
-        if found := await self._known_id(image):
+        if found := await self.known_id(image):
             return found
         try:
             await self.call("pull", "--quiet", "--", full_name(image))
         except SandboxError as error:
             raise SetupError(f"the image {image} is not here, and {error}") from None
-        return await self._known_id(image)
+        return await self.known_id(image)
 
-    async def _known_id(self, image: str) -> str:
+    async def known_id(self, image: str) -> str:
         with suppress(SandboxError):
             return await self.call("image", "inspect", "--format={{.Id}}", "--", image)
         return ""
@@ -159,9 +160,11 @@ class _Baseline:
             keeper = await anyio.open_process(command, cwd="/", start_new_session=True)
         try:
             if not await _answers(keeper):
-                raise SandboxError(f"the container did not start: {await _complaint(keeper)}")
+                complaint = await _complaint(keeper)
+                is_gone = not await backend.known_id(self.image)
+                raise (Pruned if is_gone else SandboxError)(f"the container did not start: {complaint}")
             sandbox = _Sandbox(self, name, keeper, access)
-            with watching(sandbox.look_at_disk, _BETWEEN_LOOKS):
+            with _WATCH.including(sandbox.look_at_disk):
                 async with sandbox.running(changes):
                     yield sandbox
         finally:
@@ -176,6 +179,7 @@ class _Sandbox(ShellSandbox):
         super().__init__(f"{baseline.profile}\n{exports}")
         self.name, self.workdir = name, baseline.workdir
         self._baseline, self._keeper = baseline, keeper
+        self._is_on_an_overlay = not baseline.whole_machine
         if baseline.whole_machine:
             self._keep_services()
 
@@ -207,16 +211,19 @@ class _Sandbox(ShellSandbox):
         shell.kill()
 
     def look_at_disk(self) -> None:
-        backend, began = self._baseline.backend, time.monotonic()
+        backend = self._baseline.backend
         size = _ask(backend.name, "container", "inspect", "--size", "--format={{.SizeRw}}", self.name) or ""
         if size.isdigit() and int(size) > backend.limits.disk_mb * MIB:
             self._fail_for_disk_use(backend.limits.disk_mb)
             _ask(backend.name, "kill", self.name)
-        time.sleep(10 * (time.monotonic() - began))  # the engine has walked every file that was written
+
+    async def hand_to_agent(self) -> None:
+        await super().hand_to_agent()
+        if self._is_on_an_overlay:  # or every file that was copied would have to be read to find the changes
+            await self.run(f"touch {_BIRTH_MARK}; sleep 0.02")
 
     async def changes(self) -> Changes:
-        # The runtime writes this file as it makes the container, so all that is younger is the agent's.
-        return await changes_from_inside(self, "/etc/hostname", lambda: self._baseline.container(Access()))
+        return await changes_from_inside(self, _BIRTH_MARK, lambda: self._baseline.container(Access()))
 
 
 def _volumes(mounts: Mapping[str, Path]) -> list[str]:

@@ -73,7 +73,9 @@ def write_if_plain(changes: Changes | None, baseline: Path, workspace: Path) -> 
 
 
 def _are_plain(changes: Changes, baseline: Path) -> bool:
-    """Nothing is deleted, no folder changes its kind or mode, and no link or locked folder lies on the way."""
+    """They are small, delete nothing, change no folder's kind or mode, and lead through no link or locked folder."""
+    if sum(len(change.after.data) for change in changes.paths.values() if change.after) > _FEW_BYTES:
+        return False
     folders = {"", *(above for path in changes.paths for above in parents(path))}
     for path, change in changes.paths.items():
         file, old = change.after, _mode(baseline / path)

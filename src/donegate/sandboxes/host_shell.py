@@ -13,16 +13,19 @@ from typing import Self
 import anyio
 import psutil
 
-from donegate.errors import SandboxError
+from donegate.errors import OverLimit, SandboxError
 from donegate.sandboxes.cgroups import Cgroup
-from donegate.sandboxes.limits import MIB, DiskUse, count_threads, uses_more_memory, watching
+from donegate.sandboxes.disk_use import DiskUse
 from donegate.sandboxes.piped import Piped
-from donegate.sandboxes.protocol import Completed, Limits
+from donegate.sandboxes.processes import MARK, Census, count_threads, uses_more_memory
+from donegate.sandboxes.protocol import MIB, Completed, Limits
 from donegate.sandboxes.shell import ShellSandbox
+from donegate.sandboxes.watch import Watch
 from donegate.work.changes import Changes
 
-_MARK = "DONEGATE_SANDBOX"
-_BETWEEN_LOOKS = 0.2
+_WATCH = Watch(pause=0.2)
+_CENSUS = Census()
+"""For the watch's thread alone."""
 
 
 class HostShell(ShellSandbox):
@@ -31,7 +34,7 @@ class HostShell(ShellSandbox):
     ) -> None:
         super().__init__(profile)
         self.workdir, self._spares_daemons = workdir, spares_daemons
-        self._env = {**env, _MARK: secrets.token_hex(8)}
+        self._env = {**env, MARK: secrets.token_hex(8)}
 
     def _spawn(self) -> Piped:
         return self._start(["bash", "--norc"])
@@ -50,21 +53,23 @@ class HostShell(ShellSandbox):
     def _kill_all(self, shell: int) -> None:
         # Stopped first, so that none can fork or lose its parent while the others are looked for. The kernel wakes
         # a stopped group whose parent dies, so there is another look after the killing.
-        found: set[psutil.Process] = set()
-        while alive := self._stop_all(shell, found):
+        census, found = Census(), set[psutil.Process]()
+        while alive := self._stop_all(shell, census, found):
             for process in alive:
                 with suppress(psutil.Error):
                     process.kill()
             found |= alive
 
-    def _stop_all(self, shell: int, known: set[psutil.Process]) -> set[psutil.Process]:
+    def _stop_all(self, shell: int, census: Census, known: set[psutil.Process]) -> set[psutil.Process]:
         stopped: set[psutil.Process] = set()
-        while more := self._more_processes(shell, known | stopped, self._recent_ids(shell)):
+        while True:
+            census.add(self._recent_ids(shell))
+            if not (more := census.of(shell, self._env[MARK]) - known - stopped):
+                return stopped
             stopped |= more
             for process in sorted(more, key=lambda one: one.pid != shell):  # or it would report a stopped job
                 with suppress(psutil.Error):
                     process.suspend()
-        return stopped
 
     def _recent_ids(self, shell: int) -> Iterable[int]:
         """Ids are given out in order, and within a second they don't come all the way round. Threads have ids too."""
@@ -73,17 +78,6 @@ class HostShell(ShellSandbox):
                 if 0 < len(since := range(shell, int(last.read()) + 1)) < 200:
                     return since
         return psutil.pids()
-
-    def _more_processes(self, shell: int, known: set[psutil.Process], ids: Iterable[int]) -> set[psutil.Process]:
-        """A daemon leaves its session and its parent, but keeps its environment."""
-        pids, more = {process.pid for process in known}, set()
-        for pid in sorted(set(ids) - pids):
-            with suppress(psutil.Error, OSError):
-                session, process = os.getsid(pid), psutil.Process(pid)
-                if session == shell or process.ppid() in pids or process.environ().get(_MARK) == self._env[_MARK]:
-                    more.add(process)
-                    pids.add(pid)
-        return more
 
 
 class TetheredShell(HostShell):
@@ -104,6 +98,7 @@ class LimitedShell(HostShell):
         super().__init__(workdir, env, profile)
         self._folder, self._limits = folder, limits
         self._killing = threading.Lock()
+        self._is_agents = False
 
     @asynccontextmanager
     async def running(self, changes: Changes | None = None) -> AsyncIterator[Self]:
@@ -113,18 +108,23 @@ class LimitedShell(HostShell):
         except OSError as error:
             raise SandboxError(f"cannot make a control group: {error}") from None
         try:
-            with watching(self._look, _BETWEEN_LOOKS):
+            with _WATCH.including(self._look):
                 async with super().running(changes):
                     yield self
         finally:
             if self._cgroup:
                 self._cgroup.release(self._limits)
 
+    async def hand_to_agent(self) -> None:
+        await super().hand_to_agent()
+        self._disk, self._is_agents = DiskUse(self._folder), True
+
     async def run(
         self, command: str, *, stdin: bytes = b"", timeout: float | None = None, log: Path | None = None
     ) -> Completed:
         done = await super().run(command, stdin=stdin, timeout=timeout, log=log)
-        self._look_at_disk()
+        if self._disk.may_exceed(self._limits.disk_mb):
+            await anyio.to_thread.run_sync(self._measure_disk_use)
         self._raise_if_failed()
         return done
 
@@ -160,22 +160,28 @@ class LimitedShell(HostShell):
     def _look(self) -> None:
         if not (shell := self._shell) or shell is self._ended:
             return
-        self._look_at_disk()
+        if self._disk.may_exceed(self._limits.disk_mb):
+            self._measure_disk_use()
         if excess := str(self._failure or "") or self._excess(shell.pid):
             with self._killing:
                 if self._shell is shell:
                     self._ended, self._notice = shell, excess
                     self._kill_all(shell.pid)
 
-    def _look_at_disk(self) -> None:
+    def _measure_disk_use(self) -> None:
+        is_full, place = self._disk.is_full, self._folder.parent
         if self._disk.exceeds(self._limits.disk_mb):
             self._fail_for_disk_use(self._limits.disk_mb)
-        elif self._disk.is_full():  # a command that fails for that says nothing about the work
-            self._failure = self._failure or SandboxError(f"the disk under {self._folder.parent} is full")
+        elif is_full and self._is_agents and self._disk.has_filled_it():
+            self._failure = self._failure or OverLimit(f"the agent has filled the disk under {place}", "disk_limit")
+        elif is_full:  # a command that fails for that says nothing about the work
+            self._failure = self._failure or SandboxError(f"the disk under {place} is full")
 
     def _excess(self, shell: int) -> str | None:
-        limits = self._limits
-        processes = set() if self._cgroup else self._more_processes(shell, set(), psutil.pids())
+        limits, processes = self._limits, set[psutil.Process]()
+        if not self._cgroup:
+            _CENSUS.renew()
+            processes = _CENSUS.of(shell, self._env[MARK])
         if (self._cgroup.threads() if self._cgroup else count_threads(processes)) > limits.max_processes:
             return f"there were more than {limits.max_processes} processes and threads"
         if processes and uses_more_memory(processes, limits.memory_mb * MIB - self._memory_in_files(shell)):

@@ -12,7 +12,7 @@ from pathlib import Path
 import anyio
 
 from donegate.errors import SetupError
-from donegate.sandboxes.cache import Entry
+from donegate.sandboxes.cache import Entry, using
 from donegate.sandboxes.scratch import remove
 from donegate.text import shorten
 
@@ -72,7 +72,8 @@ async def pulled(name: str) -> Image:
         await anyio.to_thread.run_sync(remove, folder / "packed")
 
     entry = await entry_of(name).made(full_name(name), pull)
-    text = (entry / "config.json").read_bytes()
+    with using(entry):
+        text = (entry / "config.json").read_bytes()
     config = json.loads(text).get("config") or {}
     env = dict(variable.partition("=")[::2] for variable in config.get("Env") or ())
     identity = hashlib.sha256(text).hexdigest()

@@ -62,13 +62,20 @@ class _ShellTree:
     def __init__(self, sandbox: FilesByCommands, listing: bytes) -> None:
         self._sandbox = sandbox
         self._folders: defaultdict[str, dict[str, Entry]] = defaultdict(dict)
-        for line in _LISTED.finditer(listing):
+        touched_folders, may_have_moved = {""}, set()
+        for line in _LISTED.finditer(listing):  # a folder comes before what is in it
             touched, kind, permissions, size, modified, path = line.groups()
             folder, _, name = os.fsdecode(path).rpartition("/")
             mode = kept_mode(_KINDS.get(kind, stat.S_IFIFO) | int(permissions, 8))
             if name not in ("", ".", ".."):
+                # A rename touches the folder and the one above it, but none of the files that go along.
+                if kind == b"d" and (folder in may_have_moved or (touched and folder in touched_folders)):
+                    may_have_moved.add(os.fsdecode(path))
+                if kind == b"d" and touched:
+                    touched_folders.add(os.fsdecode(path))
                 # A folder's own time says nothing of the files further down.
-                entry = Entry(mode, int(size), float(modified), None if kind == b"d" else bool(touched))
+                is_unsure = kind == b"d" or (not touched and folder in may_have_moved)
+                entry = Entry(mode, int(size), float(modified), None if is_unsure else bool(touched))
                 self._folders[folder][name] = entry
 
     def entries(self, folder: str) -> Mapping[str, Entry]:

@@ -11,9 +11,11 @@ from pathlib import Path
 
 import anyio
 
+from donegate.errors import Pruned
 from donegate.sandboxes import cache, setups
 from donegate.sandboxes.compare import compare
 from donegate.sandboxes.copies import copy, write_if_plain
+from donegate.sandboxes.heavy import off_the_loop
 from donegate.sandboxes.host import Programs, setup_access, stamp
 from donegate.sandboxes.host_shell import LimitedShell
 from donegate.sandboxes.loopback import listen_here
@@ -40,9 +42,10 @@ class Local(Backend):
             (folder / "relocation.json").write_text(json.dumps(vars(found)))
 
         entry = await setups.cached(self._entry(recipe), recipe, build)
-        relocation = Relocation(**json.loads((entry / "relocation.json").read_text()))
-        key = digest({}, "local", stamp(entry), self.limits, self._programs.state())
-        return _Baseline(entry, self._programs, self.limits, relocation, recipe.profile, key)
+        with cache.using(entry):
+            relocation, made = Relocation(**json.loads((entry / "relocation.json").read_text())), stamp(entry)
+        key = digest({}, "local", made, self.limits, self._programs.state())
+        return _Baseline(entry, self._programs, self.limits, relocation, recipe.profile, key, made)
 
     async def has(self, recipe: Recipe) -> bool:
         return self._entry(recipe).path.exists()
@@ -59,15 +62,19 @@ class _Baseline:
     relocation: Relocation
     profile: str
     key: str = ""
+    made: tuple[str, int] | None = None
 
     @asynccontextmanager
     async def open(self, access: Access | None = None, changes: Changes | None = None) -> AsyncIterator[Sandbox]:
         with cache.using(self.entry):
+            if stamp(self.entry) != self.made:  # and so it has other paths to replace
+                raise Pruned(f"{self.entry} was made anew during the run")
             async with scratch_folder() as folder:
                 for name in ("workspace", "home"):
                     await copy(self.entry / name, folder / name)
-                self.relocation.move_to(folder)
-                changes = changes and _with_path_replaced(changes, self.relocation.origin, str(folder))
+                if self.relocation.paths:
+                    await anyio.to_thread.run_sync(self.relocation.move_to, folder)
+                changes = changes and await _moved(changes, self.relocation.origin, str(folder))
                 changes = write_if_plain(changes, self.entry / "workspace", folder / "workspace")
                 async with _Sandbox(self, folder, access or Access()).running(changes) as sandbox:
                     yield sandbox
@@ -85,7 +92,11 @@ class _Sandbox(LimitedShell):
 
     async def changes(self) -> Changes:
         found = await anyio.to_thread.run_sync(compare, self._baseline.entry / "workspace", Path(self.workdir))
-        return _with_path_replaced(found, str(self._folder), self._baseline.relocation.origin)
+        return await _moved(found, str(self._folder), self._baseline.relocation.origin)
+
+
+async def _moved(changes: Changes, old: str, new: str) -> Changes:
+    return await off_the_loop(lambda: _with_path_replaced(changes, old, new), changes)
 
 
 def _with_path_replaced(changes: Changes, old: str, new: str) -> Changes:

@@ -11,6 +11,7 @@ from typing import ClassVar, Protocol, runtime_checkable
 
 from donegate.work.changes import Changes, File, digest
 
+MIB = 1024**2
 KILLED = 137
 """The exit code of a command that was killed."""
 

@@ -77,7 +77,7 @@ def remove(folder: Path) -> None:
     except (OSError, RecursionError):  # read-only or very deep folders
         if os.path.lexists(folder):
             script = 'chmod -R u+rwX "$1"; rm -rf "$1"'
-            subprocess.run(["sh", "-c", script, "sh", folder], capture_output=True, check=False)
+            subprocess.run(["sh", "-c", script, "sh", folder], capture_output=True, check=False, start_new_session=True)
 
 
 @cache

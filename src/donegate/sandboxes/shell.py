@@ -15,8 +15,10 @@ from donegate.errors import DonegateError, OverLimit, SandboxError, Wrecked
 from donegate.sandboxes import services
 from donegate.sandboxes.by_commands import LARGEST_READ, FilesByCommands
 from donegate.sandboxes.output import Output
+from donegate.sandboxes.patience import patiently
 from donegate.sandboxes.piped import Piped
-from donegate.sandboxes.protocol import KILLED, Baseline, Completed
+from donegate.sandboxes.protocol import KILLED, Baseline, Completed, Sandbox
+from donegate.sandboxes.renames import ALLOW_RENAMES
 from donegate.work.changes import Changes
 
 Sink = Callable[[bytes], None]
@@ -32,6 +34,8 @@ _GREETING = "set -m; umask 022; exec 3>&2 2>/dev/null"
 
 
 class ShellSandbox(FilesByCommands):
+    _is_on_an_overlay = False
+
     def __init__(self, profile: str) -> None:
         self._profile = profile
         self._shell: Piped | None = None
@@ -90,13 +94,22 @@ class ShellSandbox(FilesByCommands):
             output = Output(file)
             async with self._turn:
                 shell = await self._live_shell()
-                with anyio.move_on_after(timeout):
+                with patiently(timeout):
                     exit_code = await self._exchange(shell, line, output.add, stdin)
             if notice := self._notice:
                 self._notice = ""
                 output.add(f"\nAll processes were ended: {notice}.\n".encode())
         self._raise_if_failed()
         return Completed(exit_code, str(output))
+
+    async def hand_to_agent(self) -> None:
+        """From now on, all that happens in the sandbox is an agent's doing."""
+        await self.allow_renames()
+
+    async def allow_renames(self) -> None:
+        """Of the baseline's folders. On an overlay that takes a copy of them."""
+        if self._is_on_an_overlay and (done := await self.run(ALLOW_RENAMES)).exit_code != 0:
+            raise SandboxError(f"could not copy the workspace: {done.output.strip()}")
 
     def _fail_for_disk_use(self, limit_mb: int) -> None:
         self._failure = self._failure or OverLimit(f"more than {limit_mb} MiB were written to disk", "disk_limit")
@@ -113,7 +126,7 @@ class ShellSandbox(FilesByCommands):
 
         async with self._turn:
             shell = await self._live_shell()
-            with anyio.move_on_after(_CAPTURE_TIMEOUT):
+            with patiently(_CAPTURE_TIMEOUT):
                 exit_code = await self._exchange(shell, self._line(command, ">&3", stdin), keep, stdin, descriptor=3)
                 return bytes(data) if exit_code == 0 and len(data) <= limit else None
         return None
@@ -155,7 +168,7 @@ class ShellSandbox(FilesByCommands):
         said, exit_code = Output(), None
         profile = f"cd {quote(self.workdir)}; eval {quote(self._profile)} </dev/null >/dev/null; set +eu"
         try:
-            with anyio.move_on_after(_START_TIMEOUT):
+            with patiently(_START_TIMEOUT):
                 if await _ask(shell, f"{self._opening}{_GREETING}", said.add, descriptor=3) == 0:
                     await self._connect(shell)
                     exit_code = await _ask(shell, profile, said.add, descriptor=3)
@@ -193,6 +206,11 @@ class ShellSandbox(FilesByCommands):
                 await self._kill(shell)
                 await shell.close()
                 await self._settle()
+
+
+async def allow_renames(sandbox: Sandbox) -> None:
+    if isinstance(sandbox, ShellSandbox):
+        await sandbox.allow_renames()
 
 
 async def starts_afresh(baseline: Baseline) -> bool:

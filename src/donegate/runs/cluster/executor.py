@@ -1,8 +1,10 @@
 """The executor that keeps a worker on each node of the cluster, as nodes come and go."""
 
 import logging
+from collections import Counter
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -32,6 +34,8 @@ _log = logging.getLogger(__name__)
 _InSandbox = SandboxAssignment | PatchAssignment
 
 _WAITING = 256  # trials among which a free node may choose
+_CAUSES_IN_A_MACHINE = ("sandbox", "setup", "check", "other")
+_MOST_STRIKES = 3
 _SECONDS_TO_ANSWER = 10
 _SECONDS_TO_BEGIN = 180
 _SECONDS_WITHOUT_NODES = 300
@@ -47,6 +51,10 @@ class RayExecutor:
         """Also those whose worker is still starting."""
         self._unfit: dict[str, str] = {}
         self._surveys: dict[str, anyio.Event] = {}
+        self._errors: dict[tuple[str, int], dict[Node, Error]] = {}
+        """Of each trial that is being tried again, by the node where they came up."""
+        self._strikes: Counter[Node] = Counter()
+        """How many trials in a row were errors on a node, and none on another."""
         self._seconds_unanswered = 0
 
     @asynccontextmanager
@@ -73,14 +81,14 @@ class RayExecutor:
                         stopping.start_soon(node.stop)
 
     @asynccontextmanager
-    async def slot(self, assignment: Assignment) -> AsyncIterator[Slot]:
+    async def slot(self, assignment: Assignment, number: int) -> AsyncIterator[Slot]:
         need = await self._survey(_in_sandbox(assignment))
-        async with self._placement.node_for(need) as node:
+        async with self._placement.node_for(need, self._errors.get((assignment.name, number), ())) as node:
             yield partial(self._attempt, node)
 
     async def _attempt(self, node: Node, assignment: Assignment, number: int, folder: Path) -> Attempt:
         try:
-            return await node.attempt(assignment, number, folder)
+            return self._weighed(node, await node.attempt(assignment, number, folder))
         except RayError as error:
             if not isinstance(error, RayTaskError):
                 self._dismiss(node)
@@ -91,8 +99,28 @@ class RayExecutor:
         result = Result(task=assignment.name, trial=number, outcome="error", policy=assignment.policy, error=lost)
         return Attempt(result, was_lost=True)
 
+    def _weighed(self, node: Node, attempt: Attempt) -> Attempt:
+        """Only another node can show whether an error lies in the task or in the machine."""
+        trial, error = (attempt.result.task, attempt.result.trial), attempt.result.error
+        errors = self._errors.pop(trial, {})
+        if not error:
+            self._strikes[node] = 0
+            for other in errors.keys() - {node}:
+                self._strike(other, errors[other])
+        elif error.cause in _CAUSES_IN_A_MACHINE and self._placement.cpus.keys() - {node, *errors}:
+            self._errors[trial] = errors | {node: error}
+            return replace(attempt, was_lost=True)
+        return attempt
+
+    def _strike(self, node: Node, error: Error) -> None:
+        self._strikes[node] += 1
+        if self._strikes[node] >= _MOST_STRIKES and node in self._placement.cpus and len(self._placement.cpus) > 1:
+            self._unfit[node.id] = f"Node {node.name} is left out, since trials break only there: {error.message}"
+            _log.warning(self._unfit[node.id])
+            self._dismiss(node)
+
     def _dismiss(self, node: Node) -> None:
-        """If its machine lives, that gets a new worker at the next look."""
+        """If its machine lives and is not unfit, that gets a new worker at the next look."""
         if node in self._placement.cpus:
             self._placement.remove(node)
             self._background.start_soon(self._retire, node)

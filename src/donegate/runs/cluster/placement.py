@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import AsyncIterator, Hashable
+from collections.abc import AsyncIterator, Collection, Hashable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
@@ -15,6 +15,7 @@ N = TypeVar("N", bound=Hashable)
 @dataclass(eq=False)
 class _Request(Generic[N]):
     need: str
+    avoid: Collection[N]
     placed: anyio.Event = field(default_factory=anyio.Event)
     node: N | None = None
 
@@ -50,8 +51,9 @@ class Placement(Generic[N]):
             self._holders[need].add(node)
 
     @asynccontextmanager
-    async def node_for(self, need: str) -> AsyncIterator[N]:
-        self._waiting.append(request := _Request[N](need))
+    async def node_for(self, need: str, avoid: Collection[N] = ()) -> AsyncIterator[N]:
+        """It is one to `avoid` only if there is no other."""
+        self._waiting.append(request := _Request(need, avoid))
         try:
             self._dispatch()
             await request.placed.wait()
@@ -65,8 +67,8 @@ class Placement(Generic[N]):
                 self._dispatch()
 
     def _dispatch(self) -> None:
-        while self._waiting and (free := self._free()):
-            request, node = self._match(free)
+        while self._waiting and (free := self._free()) and (match := self._match(free)):
+            request, node = match
             self._waiting.remove(request)
             self._busy[node] += 1
             self.note(node, request.need)
@@ -80,13 +82,17 @@ class Placement(Generic[N]):
         share = self._jobs / sum(self.cpus.values()) if self._jobs else 1
         return {node for node, cpus in self.cpus.items() if self._busy[node] < cpus * share}
 
-    def _match(self, free: set[N]) -> tuple[_Request[N], N]:
-        """Best is a trial whose need a free node has; next one that no node has; else the oldest."""
+    def _match(self, free: set[N]) -> tuple[_Request[N], N] | None:
+        """In this order: a second try, a trial whose need a free node has, one that no node has, the oldest."""
         for request in self._waiting:
+            if request.avoid and (others := free & (self.cpus.keys() - request.avoid or free)):
+                return request, min(others, key=self._load)
+        waiting = [request for request in self._waiting if not request.avoid]
+        for request in waiting:
             if ready := self._holders[request.need] & free:
                 return request, min(ready, key=self._load)
-        unclaimed = (request for request in self._waiting if not self._holders[request.need])
-        return next(unclaimed, self._waiting[0]), min(free, key=self._load)
+        unclaimed = (request for request in waiting if not self._holders[request.need])
+        return (next(unclaimed, waiting[0]), min(free, key=self._load)) if waiting else None
 
     def _load(self, node: N) -> float:
         return self._busy[node] / self.cpus[node]

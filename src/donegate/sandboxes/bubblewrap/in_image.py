@@ -100,6 +100,7 @@ class _Sandbox(WrappedShell):
         self._baseline, self._access, self._is_setup = baseline, access, is_setup
         self._shares_network = access.network and not baseline.whole_machine
         self._way_out: WayOut | None = None
+        self._is_on_an_overlay = not baseline.whole_machine
         _write_settings(folder / "settings", access.network)
         if baseline.whole_machine:
             (folder / "settings/etc/resolv.conf").write_text(NAME_SERVER)

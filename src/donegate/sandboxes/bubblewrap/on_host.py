@@ -71,7 +71,7 @@ class _Sandbox(WrappedShell):
         env = {**baseline.view.programs.env, "HOME": _PLACES["home"], "USER": "agent", **access.env}
         super().__init__(_PLACES["workspace"], env, baseline.profile, folder, baseline.limits)
         self._baseline, self._access, self._overlaid = baseline, access, overlaid
-        self._shares_network = access.network
+        self._shares_network, self._is_on_an_overlay = access.network, "workspace" in overlaid
 
     def _options(self) -> list[str]:
         baseline, folder = self._baseline, self._folder
@@ -86,4 +86,4 @@ class _Sandbox(WrappedShell):
 
     async def changes(self) -> Changes:
         old, new = self._baseline.entry / "workspace", self._folder / "workspace"
-        return await anyio.to_thread.run_sync(lambda: compare(old, new, overlay="workspace" in self._overlaid))
+        return await anyio.to_thread.run_sync(lambda: compare(old, new, overlay=self._is_on_an_overlay))
