@@ -51,13 +51,13 @@ class Ownership:
     def parts(self, changes: Changes) -> dict[str, Part]:
         """Each changed path that is the judge's. All the others are source."""
         parts = {path: part for path, change in changes.paths.items() if (part := self.part_of(path, change))}
-        new_tests = [path for path, part in parts.items() if part == "new test"]
+        new_tests = {path for path, part in parts.items() if part == "new test"}
         sources = [path for path in changes.paths if path not in parts and not re.search(table.TESTS, path)]
         # What only looks like a test is source if the source imports it, directly or through another such file.
         while new_tests and sources:
             imports = _Imports({path: text_of(changes.paths[path].after) for path in sources})
             sources = [path for path in new_tests if imports.include(path, changes.paths[path])]
-            new_tests = [path for path in new_tests if path not in sources]
+            new_tests -= {*sources}
         return {path: part for path, part in parts.items() if part != "new test" or path in new_tests}
 
     def part_of(self, path: str, change: Change) -> Part | None:
