@@ -3,12 +3,14 @@
 import argparse
 import json
 import lzma
+import subprocess
 import sys
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
-from measure import ROOT, Targets, cpu_time, in_new_process, machine, medians, peer_python
+from measure import ROOT, Targets, as_installed, cpu_time, in_new_process, machine, medians, peer_python
 
 from donegate import parse_eval_output
 from donegate.runners import log_parsers
@@ -20,7 +22,7 @@ IMPORTS = {
     "swebench": "from swebench.harness.grading import get_eval_report;"
     "from swebench.harness.utils import make_test_spec",
 }
-IMPORT_TARGET, LOGS_TARGET = 25, 8
+IMPORT_TARGET, LOGS_TARGET = 30, 10
 # For ten times the input: linear time gives 10 and quadratic 100. The slack is for the processor's caches.
 MOST_GROWTH = 25
 MB = 1_000_000
@@ -33,10 +35,18 @@ SAMPLES = {
 
 
 def imports(pythons: dict[str, str], rounds: int, targets: Targets) -> None:
-    timed = "from time import process_time as now; began = now(); {}; print(now() - began)"
-    sides = {side: partial(in_new_process, pythons[side], "-c", timed.format(IMPORTS[side])) for side in pythons}
+    """Whole processes, less the same Python with nothing to do."""
+
+    def process(python: str, code: str) -> float:
+        began = time.perf_counter()
+        subprocess.run([python, "-c", code], env=as_installed(), check=True)
+        return time.perf_counter() - began
+
+    sides = {side: partial(process, python, IMPORTS[side]) for side, python in pythons.items()}
+    sides |= {f"bare {side}": partial(process, python, "pass") for side, python in pythons.items()}
     medians(sides, 1)  # writes the bytecode
-    compare("import", medians(sides, rounds), IMPORT_TARGET, targets)
+    seconds = medians(sides, rounds)
+    compare("import", {side: seconds[side] - seconds[f"bare {side}"] for side in pythons}, IMPORT_TARGET, targets)
 
 
 def real_logs(pythons: dict[str, str], path: Path, rounds: int, targets: Targets) -> None:
@@ -60,7 +70,7 @@ def real_logs(pythons: dict[str, str], path: Path, rounds: int, targets: Targets
 
 def compare(title: str, seconds: dict[str, float], target: int, targets: Targets) -> None:
     ratio = seconds["swebench"] / seconds["donegate"]
-    times = ", ".join(f"{side} {time * 1000:.0f} ms" for side, time in seconds.items())
+    times = ", ".join(f"{side} {took * 1000:.0f} ms" for side, took in seconds.items())
     targets.check(ratio >= target, f"{title}: {times}; {ratio:.1f} times faster (target {target})")
 
 

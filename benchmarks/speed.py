@@ -55,7 +55,7 @@ def trials(targets: Targets, folder: Path, options) -> None:
     }
     medians(sides, 1)  # fills the caches
     seconds = medians(sides, options.rounds)
-    for sandbox, target in (("local", 4), ("bubblewrap", 3)):
+    for sandbox, target in (("local", 4.5), ("bubblewrap", 3.5)):
         ratio = seconds["inspect"] / seconds[sandbox]
         figures = f"{seconds[sandbox]:.2f} s, Inspect AI {seconds['inspect']:.2f} s"
         targets.check(ratio >= target, f"200 trials, {sandbox}: {figures}: {ratio:.1f} times faster (target {target})")
