@@ -9,13 +9,11 @@ import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import cache
-from itertools import islice
 from pathlib import Path
 
 import anyio
 
 from donegate.errors import SandboxError
-from donegate.sandboxes.copies import FEW_FILES
 
 _PREFIX = "donegate-box-"
 
@@ -49,26 +47,8 @@ async def scratch_folder() -> AsyncIterator[Path]:
             (folder / "tmp").mkdir()
             yield folder
         finally:
-            if not _removed_at_once(folder):
-                with anyio.CancelScope(shield=True):
-                    await anyio.to_thread.run_sync(remove, folder)
-
-
-def _removed_at_once(folder: Path) -> bool:
-    """For a few files, handing the work to a thread would cost more than doing it."""
-
-    def removing(path: str) -> Iterator[None]:
-        for entry in list(os.scandir(path)):
-            yield
-            if entry.is_dir(follow_symlinks=False):
-                yield from removing(entry.path)
-            else:
-                os.unlink(entry.path)
-        os.rmdir(path)
-
-    with suppress(OSError):
-        return len(list(islice(removing(str(folder)), FEW_FILES))) < FEW_FILES
-    return not os.path.lexists(folder)
+            with anyio.CancelScope(shield=True):
+                await anyio.to_thread.run_sync(remove, folder)
 
 
 def remove(folder: Path) -> None:

@@ -171,7 +171,7 @@ class ShellSandbox(FilesByCommands):
             with patiently(_START_TIMEOUT):
                 if await _ask(shell, f"{self._opening}{_GREETING}", said.add, descriptor=3) == 0:
                     await self._connect(shell)
-                    exit_code = await _ask(shell, profile, said.add, descriptor=3)
+                    exit_code = await _ask(shell, profile, said.add, descriptor=3) if self._profile else 0
         finally:
             if exit_code != 0:
                 await self._stop()

@@ -4,6 +4,7 @@ import math
 import os
 import re
 import sys
+from typing import TYPE_CHECKING
 
 from donegate.errors import InputError
 from donegate.judge import table
@@ -15,8 +16,10 @@ from donegate.swebench.keys import Metadata
 from donegate.swebench.rows import Row
 from donegate.swebench.shapes import keys_of
 from donegate.text import bash_literal
-from donegate.work.changes import Changes, parents
 from donegate.work.folders import DEPENDENCY_NAMES
+
+if TYPE_CHECKING:
+    from donegate.work.changes import Changes
 
 GRACE = 120
 """Seconds to allow the script beyond its time-out, which is for the tests."""
@@ -41,7 +44,7 @@ def make_eval_script(
 
 
 def eval_script(
-    row: Row, workdir: str | os.PathLike[str], env_name: str, timeout: float, work: Changes | None = None
+    row: Row, workdir: str | os.PathLike[str], env_name: str, timeout: float, work: "Changes | None" = None
 ) -> str:
     """With `work`, the caller vouches that `workdir` is a throw-away copy of the baseline with only these changes."""
     if not isinstance(timeout, int | float) or not 0 < timeout < math.inf:
@@ -127,8 +130,10 @@ def _or_paths(pattern: str, paths: list[str]) -> str:
     return "|".join([pattern, *(f"(^|/){path}$" for path in plain)])
 
 
-def _is_harmless(work: Changes, row: Row) -> bool:
+def _is_harmless(work: "Changes", row: Row) -> bool:
     """Whether put_back.sh is sure to find nothing. A no costs only time."""
+    from donegate.work.changes import parents  # `make_eval_script` never gets here, and should load quickly
+
     tested = {part for path in changed_paths(row.test_patch) for part in (path, *parents(path))}
     of_interest = "|".join(
         [*_patterns(row).values(), r"(setup\.py|entry_points\.txt|\.gitattributes|\.sh|(^|/)[^./]+)$"]
