@@ -1,6 +1,7 @@
 import json
 import signal
 import sys
+import time
 
 import pytest
 
@@ -52,7 +53,7 @@ def test_a_folder_with_other_files_is_left_alone(write):
 
 
 @pytest.mark.usefixtures("with_bubblewrap")
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_a_stopped_run_keeps_its_trials_and_leaves_no_process(write, cli, tmp_path, how):
     sleep, lever = unique_sleep(), write({"hang": ""}, "lever")
     write(calc('gate = "true"') | {"solution.sh": "true"}, "tasks/a")
@@ -69,12 +70,16 @@ def test_a_stopped_run_keeps_its_trials_and_leaves_no_process(write, cli, tmp_pa
         "--json",
         f"--agent-folder={lever}",
     )
-    with cli(*command, wait=False) as process:
+    (scratch := tmp_path / "scratch").mkdir()
+    with cli(*command, wait=False, env={"TMPDIR": str(scratch)}) as process:
         eventually(lambda: running(sleep))
         assert "another donegate is running" in cli(*command).stderr
-        process.send_signal(how)
+        for _ in range(20):
+            process.send_signal(how)
+            time.sleep(0.002)
         assert "Traceback" not in process.communicate()[1]
     eventually(lambda: not running(sleep), seconds=10)
+    assert how == signal.SIGKILL or (process.returncode, list(scratch.iterdir())) == (130, [])
     finished = stamps(tmp_path / "out")
     assert [folder.parent.name for folder in finished] == ["a"]
 

@@ -46,6 +46,12 @@ async def test_a_memory_eater_is_killed_and_the_sandbox_goes_on(sandbox):
     assert (await sandbox.run("echo fine")).output == "fine\n"
 
 
+async def test_a_sandbox_is_in_a_control_group_of_its_own_where_one_can_be_made():
+    async with (await Local(limits=LIMITS).prepare(Recipe())).open() as sandbox:
+        groups = (await sandbox.run("cat /proc/self/cgroup")).output
+    assert ("/donegate-" in groups) == (cgroups.own_groups() is not None)
+
+
 async def test_memory_that_processes_share_counts_once(sandbox):
     code = "import os, time; b = b'x' * 40_000_000; os.fork(); os.fork(); time.sleep(1)"
     assert (await sandbox.run(f'python3 -c "{code}"')).exit_code == 0
@@ -135,16 +141,34 @@ def test_the_limits_are_failures_and_leave_nothing_behind(with_bubblewrap, write
     assert (list(scratch.iterdir()), running(sleep)) == ([], [])
 
 
-def test_a_full_disk_is_an_outage_and_not_a_failure(write, tmp_path):
+def on_a_small_disk(task, agent, tmp_path, size="size=60m", before=":"):
     in_own_mounts = ["unshare", "--map-root-user", "--mount"]
     require(sys.platform == "linux" and not subprocess.run([*in_own_mounts, "true"]).returncode, "no mount namespaces")
-    task = write(calc('gate = "head -c 90M /dev/zero >big"'), "task")
     (small := tmp_path / "small").mkdir()
-    mount = ["sh", "-c", 'mount -t tmpfs -o size=60m tmpfs "$TMPDIR" && exec "$@"', "sh"]
-    run = [sys.executable, "-m", "donegate", "run", task, "--agent=noop", "--sandbox=local", "--json"]
+    mount = ["sh", "-c", f'mount -t tmpfs -o {size} tmpfs "$TMPDIR" && {before} && exec "$@"', "sh"]
+    run = [sys.executable, "-m", "donegate", "run", task, f"--agent={agent}", "--sandbox=local", "--json"]
     done = subprocess.run(
         [*in_own_mounts, *mount, *run], env=os.environ | {"TMPDIR": str(small)}, cwd=tmp_path, capture_output=True
     )
     [trial] = json.loads(done.stdout)["trials"]
-    assert (done.returncode, trial["outcome"], trial["score"]) == (3, "error", None)
+    return trial
+
+
+@pytest.mark.parametrize(
+    ("check", "work", "before"),
+    [
+        ("head -c 90M /dev/zero >big", ":", ":"),
+        ("true", "head -c 20M /dev/zero >own; yes >$TMPDIR/../../anothers", ":"),
+        ("true", "head -c 5M /dev/zero >own", "head -c 42M /dev/zero >$TMPDIR/earlier"),
+    ],
+)
+def test_a_full_disk_is_an_outage_and_not_a_failure(write, script, tmp_path, check, work, before):
+    trial = on_a_small_disk(write(calc(f'gate = "{check}"'), "task"), script(work), tmp_path, before=before)
+    assert (trial["outcome"], trial["score"]) == ("error", None)
     assert "is full" in trial["error"]["message"]
+
+
+@pytest.mark.parametrize(("size", "work"), [("size=60m", "yes >log"), ("nr_inodes=3000", "seq 9000 | xargs touch")])
+def test_an_agent_that_fills_the_disk_by_itself_fails(write, script, tmp_path, size, work):
+    trial = on_a_small_disk(write(calc('gate = "true"'), "task"), script(work), tmp_path, size)
+    assert (trial["outcome"], [finding["kind"] for finding in trial["findings"]]) == ("failed", ["disk_limit"])

@@ -102,6 +102,14 @@ def test_a_stopped_run_leaves_no_work_and_resumes_on_one_machine(cluster, write,
     assert answer(cluster.drive(tmp_path, *command))["summary"]["passed"] == 5
 
 
+def test_a_node_on_which_trials_break_is_left_out(cluster, write, tmp_path):
+    write(calc('setup = "[ $(hostname) = first ]"', 'verify = "true"') | turns(":"), "task")
+    command = ("-m", "donegate", "run", "task", "--agent=script", "--sandbox=local", "--trials=12", "--json")
+    output, said = cluster.drive(tmp_path, *command, *ON_RAY).communicate(timeout=300)
+    assert json.loads(output)["summary"]["passed"] == 12, said
+    assert said.count("is left out") == 1 and "Node second" in said
+
+
 FROM_PYTHON = """
 import json, os, socketserver, sys, threading
 from pathlib import Path

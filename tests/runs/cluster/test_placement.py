@@ -10,7 +10,7 @@ class Trials:
     """Each is named by its need and a number, and holds its node until it is ended."""
 
     def __init__(self, group):
-        self.group, self.on, self._scopes = group, {}, {}
+        self.group, self.on, self._scopes, self.avoid = group, {}, {}, {}
 
     def begin(self, jobs=None, **cpus):
         self.placement = Placement(jobs)
@@ -29,7 +29,7 @@ class Trials:
 
     async def _hold(self, name):
         with anyio.CancelScope() as self._scopes[name]:
-            async with self.placement.node_for(name[0]) as self.on[name]:
+            async with self.placement.node_for(name[0], self.avoid.get(name, ())) as self.on[name]:
                 await anyio.sleep_forever()
 
 
@@ -65,6 +65,18 @@ async def test_jobs_is_for_the_whole_cluster(trials, jobs, shares):
     await trials.start(*(f"a{number}" for number in range(10)))
     nodes = list(trials.on.values())
     assert (nodes.count("small"), nodes.count("large")) in shares
+
+
+async def test_a_second_try_waits_for_another_node_as_long_as_there_is_one(trials):
+    trials.begin(one=1)
+    await trials.start("a1")
+    trials.placement.add("two", 2)
+    trials.avoid["a2"] = {"two"}
+    await trials.start("a2", "a3")
+    assert trials.on == {"a1": "one", "a3": "two"}
+    trials.placement.remove("one")
+    await anyio.wait_all_tasks_blocked()
+    assert trials.on["a2"] == "two"
 
 
 async def test_a_lost_node_gets_no_more_and_a_new_one_takes_those_that_still_wait(trials):
