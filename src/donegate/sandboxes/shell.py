@@ -15,10 +15,10 @@ from donegate.errors import DonegateError, OverLimit, SandboxError, Wrecked
 from donegate.sandboxes import services
 from donegate.sandboxes.by_commands import LARGEST_READ, FilesByCommands
 from donegate.sandboxes.output import Output
-from donegate.sandboxes.patience import patiently
 from donegate.sandboxes.piped import Piped
 from donegate.sandboxes.protocol import KILLED, Baseline, Completed, Sandbox
 from donegate.sandboxes.renames import ALLOW_RENAMES
+from donegate.sandboxes.timeouts import patiently
 from donegate.work.changes import Changes
 
 Sink = Callable[[bytes], None]

@@ -1,10 +1,11 @@
 """The process on each node. It runs trials as the local executor does, in one event loop."""
 
+import gc
 import pickle
 import signal
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -106,7 +107,11 @@ class Worker:
         while self._running:
             await anyio.sleep(0.02)
         await self._cleanup.aclose()
-        exit_actor()  # unlike `ray.kill`, this lets the back ends remove what they keep until exit
+        self._seated.clear()
+        with suppress(AttributeError):  # it may never have begun
+            self._briefing.baselines.clear()
+        gc.collect()  # so the back ends remove their folders now: a slow machine's exit may be cut short
+        exit_actor()  # unlike `ray.kill`, this lets the back ends remove all else that they keep
 
     def _take(self, parcel: int) -> bytes:
         return b"".join(self._parcels.pop(parcel))
