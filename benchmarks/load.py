@@ -17,6 +17,8 @@ import psutil
 from measure import Targets, as_installed, machine, medians
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+# A shell shows both as 130. Under `-m`, Python ends by the signal if that once came up inside an `exec`.
+INTERRUPTED = (130, -signal.SIGINT)
 WAITING, TRIALS = 64, 12
 WRITERS = {
     "pages": "mkdir site; seq -f site/%g.html {count} | xargs touch",
@@ -69,7 +71,7 @@ def signals(targets: Targets, options) -> None:
         with tempfile.TemporaryDirectory() as folder:
             found, was_interrupted = one_interrupted_run(Path(folder), ("local", "bubblewrap")[number % 2], chance)
             if found:
-                print(found, Path(folder, "said").read_text())
+                print(found, Path(folder, "said").read_text()[:3000])
         faults.update(found)
         interrupted += was_interrupted
     targets.check(not faults, f"{options.runs} runs, {interrupted} of them cut short: {dict(faults) or 'no fault'}")
@@ -88,7 +90,7 @@ def one_interrupted_run(folder: Path, sandbox: str, chance: random.Random) -> tu
         time.sleep(chance.choice((0, 0.001, 0.01, 0.1)))
     code = run.wait(30)
     found = {
-        "exit code": code not in (0, 130),
+        f"exit code {code}": code not in (0, *INTERRUPTED),
         "process": any(mark in " ".join(one.info["cmdline"] or ()) for one in psutil.process_iter(["cmdline"])),
         "folder": any((folder / "tmp").iterdir()),
     }
@@ -96,7 +98,7 @@ def one_interrupted_run(folder: Path, sandbox: str, chance: random.Random) -> tu
     found["resume"] = command().wait() != 0 or len(list(folder.glob("out/*/*/result.json"))) != TRIALS
     found["trial run twice"] = any(file.stat().st_mtime_ns != written for file, written in kept.items())
     found["traceback"] = "Traceback" in (folder / "said").read_text()
-    return [fault for fault, is_there in found.items() if is_there], code == 130
+    return [fault for fault, is_there in found.items() if is_there], code in INTERRUPTED
 
 
 def catches_hang_ups(pid: int) -> bool:
