@@ -159,6 +159,7 @@ def on_a_small_disk(task, agent, tmp_path, size="size=60m", before=":"):
     [
         ("head -c 90M /dev/zero >big", ":", ":"),
         ("true", "head -c 20M /dev/zero >own; yes >$TMPDIR/../../anothers", ":"),
+        ("true", "yes >own", "mkdir $TMPDIR/donegate-box-other && head -c 25M /dev/zero >$TMPDIR/donegate-box-other/a"),
         ("true", "head -c 5M /dev/zero >own", "head -c 42M /dev/zero >$TMPDIR/earlier"),
     ],
 )

@@ -66,10 +66,7 @@ def inject(order: Order, on_tried: Callable[[Tried], object] = lambda _: None) -
                 f"Python, TypeScript or JavaScript file has a place for a fault{narrowed}"
             )
         faults = islice(chain([first], faults), order.most_tries)
-        try:
-            tried = interruptible.run(lambda: _search(order, backend, writer, faults, on_tried))
-        except ExceptionGroup as group:
-            raise group.exceptions[0] from None
+        tried = interruptible.run(lambda: _search(order, backend, writer, faults, on_tried))
         if kept := {one.task: str(number) for number, one in enumerate(tried) if one.task}:
             for name, staged in {SHARED: SHARED, **kept}.items():
                 shutil.copytree(writer.root / staged, order.out / name, symlinks=True)

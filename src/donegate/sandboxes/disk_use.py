@@ -6,9 +6,9 @@ import time
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
-from weakref import WeakSet
 
 from donegate.sandboxes.protocol import MIB
+from donegate.sandboxes.scratch import other_folders
 
 
 class _Room(NamedTuple):
@@ -27,7 +27,6 @@ class DiskUse:
         self._folder, self._since = folder, time.time()
         self._at_first = self._disk = os.statvfs(folder)
         self._at_most = 0
-        _ALL.add(self)
 
     def may_exceed(self, megabytes: int) -> bool:
         """Quick: whether the whole disk is full, or has lost enough room for that to be possible."""
@@ -36,7 +35,7 @@ class DiskUse:
         return self._at_most > megabytes * MIB or self.is_full
 
     def exceeds(self, megabytes: int) -> bool:
-        self._at_most = self._measure().bytes
+        self._at_most = _written(self._folder, self._since).bytes
         return self._at_most > megabytes * MIB
 
     @property
@@ -46,9 +45,10 @@ class DiskUse:
 
     def has_filled_it(self) -> bool:
         """Whether it would be full without anyone else's doing too."""
-        # A sandbox that began earlier had taken its room by then, and that room was not the disk's to lack.
-        others = [other._measure() for other in list(_ALL) if other is not self] or [_Room(0, 0)]
-        by_kind = zip(self._lacking(), self._measure(), _free(self._at_first), _NEARLY_NOTHING, *others, strict=True)
+        # What other sandboxes hold would have been free for this one, had it run alone.
+        others = [_written(folder, since=0) for folder in other_folders(self._folder)]
+        written = _written(self._folder, self._since)
+        by_kind = zip(self._lacking(), written, _free(self._at_first), _NEARLY_NOTHING, *others, strict=True)
         return any(
             lacks and own > little and own + little >= _NEARLY_ALL * max(free, own + sum(theirs))
             for lacks, own, free, little, *theirs in by_kind
@@ -59,21 +59,19 @@ class DiskUse:
         whole = _Room(disk.f_blocks * disk.f_frsize, disk.f_files)
         return [free < little < size for free, little, size in zip(_free(disk), _NEARLY_NOTHING, whole, strict=True)]
 
-    def _measure(self) -> _Room:
-        size, files, folders = 0, 0, [str(self._folder)]
-        while folders:
-            with suppress(OSError), os.scandir(folders.pop()) as entries:
-                for entry in entries:
-                    status = entry.stat(follow_symlinks=False)
-                    if is_folder := stat.S_ISDIR(status.st_mode):
-                        folders.append(entry.path)
-                    if status.st_ctime >= self._since - 0.02:  # the kernel's clock for files lags a tick
-                        size += status.st_blocks * 512 // (1 if is_folder else max(1, status.st_nlink))
-                        files += 1
-        return _Room(size, files)
 
-
-_ALL: WeakSet[DiskUse] = WeakSet()
+def _written(top: Path, since: float) -> _Room:
+    size, files, folders = 0, 0, [str(top)]
+    while folders:
+        with suppress(OSError), os.scandir(folders.pop()) as entries:
+            for entry in entries:
+                status = entry.stat(follow_symlinks=False)
+                if is_folder := stat.S_ISDIR(status.st_mode):
+                    folders.append(entry.path)
+                if status.st_ctime >= since - 0.02:  # the kernel's clock for files lags a tick
+                    size += status.st_blocks * 512 // (1 if is_folder else max(1, status.st_nlink))
+                    files += 1
+    return _Room(size, files)
 
 
 def _free(disk: os.statvfs_result) -> _Room:

@@ -62,7 +62,9 @@ class Census:
 
 
 def _own_signs(process: psutil.Process, parent: int) -> set[_Sign]:
-    signs: set[_Sign] = {process.pid if parent == os.getpid() else os.getsid(process.pid)}
+    signs: set[_Sign] = {os.getsid(process.pid)}
+    if parent == os.getpid():
+        signs.add(process.pid)
     with suppress(psutil.Error, KeyError):
         signs.add(process.environ()[MARK])
     return signs

@@ -10,7 +10,7 @@ ALLOW_RENAMES = r"""
 git ls-tree -d -z --name-only HEAD 2>/dev/null | while IFS= read -r -d '' name; do
   locked=$(find "./$name" ! -type l \( ! -readable -o -type d ! -writable \) -print -quit 2>&1)
   if [ -z "$locked" ] && [ "$(du -sm "./$name" | cut -f1)" -le 128 ]; then
-    mv "./$name" .donegate-moved && mv .donegate-moved "./$name" || exit
+    aside=$(mktemp -u .donegate-XXXXXXXXXX) && mv -T "./$name" "$aside" && mv -T "$aside" "./$name" || exit
   fi
 done
 """

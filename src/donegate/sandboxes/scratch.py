@@ -22,6 +22,10 @@ def scratch_root() -> Path:
     return Path(tempfile.gettempdir()).resolve()
 
 
+def other_folders(own: Path) -> list[Path]:
+    return [folder for folder in own.parent.glob(f"{_PREFIX}*") if folder != own]
+
+
 @contextmanager
 def locked_folder() -> Iterator[Path]:
     """All these folders' paths have the same length, which `local` relies on."""

@@ -1,5 +1,6 @@
 """One thread that keeps looking at all sandboxes, since processes in the background run between commands too."""
 
+import logging
 import os
 import threading
 import time
@@ -49,9 +50,12 @@ class Watch:
 
     def _look(self, look: Callable[[], None]) -> None:
         began = time.monotonic()
-        with suppress(OSError):
-            if look in self._due:
-                look()
+        try:
+            with suppress(OSError):
+                if look in self._due:
+                    look()
+        except Exception:  # the other sandboxes must stay watched
+            logging.getLogger(__name__).exception("a sandbox could not be held to its limits")
         took = time.monotonic() - began
         with self._lock:
             if look in self._due:
