@@ -207,3 +207,11 @@ def test_grading_a_row_imports_one_runner():
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert loaded & {type(runner).__module__ for runner in RUNNERS.all()} == {"donegate.runners.pytest"}
     assert "importlib.metadata" not in loaded
+
+
+@pytest.mark.parametrize(
+    "scrap", ["Tests:       1 failed, 2 passed, 3 total", "      Tests  1 failed | 2 passed (3)", " 2 pass\n 1 fail"]
+)
+def test_a_scrap_of_another_runners_summary_that_a_test_prints_is_no_run(scrap):
+    heard = Recording(["unittest"], [], ()).read(f"{scrap}\n.\nRan 1 test in 0.001s\n\nOK\n", b"", "/workspace")
+    assert (heard.finished, heard.runners) == (True, ("unittest",))

@@ -71,7 +71,10 @@ def test_a_stopped_run_keeps_its_trials_and_leaves_no_process(write, cli, tmp_pa
         f"--agent-folder={lever}",
     )
     (scratch := tmp_path / "scratch").mkdir()
-    with cli(*command, wait=False, env={"TMPDIR": str(scratch)}) as process:
+    earlier = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # or under `nohup` it would be ignored
+    process = cli(*command, wait=False, env={"TMPDIR": str(scratch)})
+    signal.signal(signal.SIGHUP, earlier)
+    with process:
         eventually(lambda: running(sleep))
         assert "another donegate is running" in cli(*command).stderr
         for _ in range(20):

@@ -29,8 +29,8 @@ class Bun(Runner):
     commands = ("bun test",)
     config_keys: Mapping[str, tuple[str, ...]] = {"bunfig.toml": ("test",)}
     closings = (
-        Closing(rf" +\d+ pass\n{_REST}|{_WITHOUT_PASSES}|{_WITHOUT_THE_END}", _count),
-        Closing(_COUNTS_ALONE, _count, in_roll_call=False),
+        Closing(rf" +\d+ pass\n{_REST}", _count),
+        Closing(f"{_COUNTS_ALONE}|{_WITHOUT_PASSES}|{_WITHOUT_THE_END}", _count, in_roll_call=False),
     )
     start = r"bun test v\d"
     early = r" +\d+ errors?$|Bailed out after"

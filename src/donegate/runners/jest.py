@@ -44,10 +44,9 @@ class Jest(Runner):
     config_keys: Mapping[str, tuple[str, ...]] = {"package.json": ("jest",)}
     writes_report = True
     closings = (
-        Closing(
-            r"Test Suites: .*\nTests: .*|No tests found, exiting with code 0|Tests: {7}\d+ failed, .*",
-            count_files_and_tests,
-        ),
+        Closing(r"Test Suites: .*\nTests: .*|No tests found, exiting with code 0", count_files_and_tests),
+        # All that `tail` or `grep` may leave.
+        Closing(r"Tests: {7}\d+ failed, .*", count_files_and_tests, in_roll_call=False),
     )
     start = r" *● +process\.exit called"
     early = r"  ● Test suite failed to run|Test Suites: (?!.*skipped).* \d+ of \d+ total"

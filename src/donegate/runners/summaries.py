@@ -58,8 +58,11 @@ def read_closings(text: str) -> list[Closed]:
         if _after_a_line_break(form.pattern).search(lines)
         for match in at_line_start(form.pattern).finditer(text)
     ]
-    closings = []
+    closings, ends = [], dict[tuple[str, Kind | None], int]()
     for match, runner, form in sorted(found, key=lambda entry: entry[0].start()):
+        if not form.in_roll_call and match.start() < ends.get((runner.name, form.kind), 0):
+            continue  # a scrap of the closing before
+        ends[runner.name, form.kind] = match.end()
         tests, failures, _ = form.read(match[0])
         passed = False if failures != 0 or runner.stopped_early(match[0]) else None if tests == 0 else True
         summary = Summary(passed, tests, failures)

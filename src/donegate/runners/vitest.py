@@ -31,10 +31,11 @@ class Vitest(Runner):
     writes_report = True
     closings = (
         Closing(
-            r" *Test Files  .*\n +Tests  .*(?:\nType Errors .*)?(?:\n +Errors  .*)?|No test files found.*code 0"
-            r"| {6}Tests  \d+ failed .*",  # passes alone prove nothing, since a file may have failed to load
+            r" *Test Files  .*\n +Tests  .*(?:\nType Errors .*)?(?:\n +Errors  .*)?|No test files found.*code 0",
             count_files_and_tests,
         ),
+        # Passes alone prove nothing, since a file may have failed to load.
+        Closing(r" {6}Tests  \d+ failed .*", count_files_and_tests, in_roll_call=False),
     )
     start = r" RUN  v\d"
     early = r"⎯+ (?:Failed Suites|Unhandled)"

@@ -12,7 +12,7 @@ import anyio
 from donegate.errors import SandboxError
 from donegate.work.changes import FOLDER, Changes, File, parents
 
-_FEW_FILES = 64
+FEW_FILES = 64
 _FEW_BYTES = 1024**2
 _COMPILED = (b"\x7fELF", b"!<arch>\n", b"\xca\xfe\xba\xbe", b"\xcf\xfa\xed\xfe")
 _BEFORE_ANY_SOURCE = 1_000_000_000
@@ -29,9 +29,9 @@ async def copy(source: Path, target: Path) -> None:
 
 
 def copy_if_small(source: Path, target: Path) -> bool:
-    found = list(islice(_walk(str(source), str(target)), _FEW_FILES + 1))
+    found = list(islice(_walk(str(source), str(target)), FEW_FILES + 1))
     is_plain = all(stat.S_ISDIR(status.st_mode) or stat.S_ISREG(status.st_mode) for *_, status in found)
-    if len(found) > _FEW_FILES or sum(status.st_size for *_, status in found) > _FEW_BYTES or not is_plain:
+    if len(found) > FEW_FILES or sum(status.st_size for *_, status in found) > _FEW_BYTES or not is_plain:
         return False
     for old, new, status in found:
         if stat.S_ISDIR(status.st_mode):
@@ -58,7 +58,7 @@ def write_if_plain(changes: Changes | None, baseline: Path, workspace: Path) -> 
 
     `workspace` is a fresh copy of `baseline`, or the empty upper folder of an overlay on it.
     """
-    if not changes or len(changes.paths) > _FEW_FILES or not _are_plain(changes, baseline):
+    if not changes or len(changes.paths) > FEW_FILES or not _are_plain(changes, baseline):
         return changes
     files = {path: change.after for path, change in changes.paths.items() if change.after}
     modes = {above: _mode(baseline / above) or FOLDER.mode for path in files for above in parents(path)}
