@@ -136,7 +136,8 @@ def test_a_failure_has_one_closing_and_a_name_without_its_line(runner, output, n
 
 @pytest.mark.parametrize("output", UNFINISHED)
 def test_a_failure_behind_which_others_may_hide(output):
-    assert (summary_of(output).passed, roll_call(output).finished) == (False, False)
+    heard = roll_call(output)  # a mere scrap of a summary gives none
+    assert (summary_of(output).passed, bool(heard and heard.finished)) == (False, False)
 
 
 @pytest.mark.parametrize("output", UNTOLD)

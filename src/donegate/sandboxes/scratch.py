@@ -9,11 +9,13 @@ import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 import anyio
 
 from donegate.errors import SandboxError
+from donegate.sandboxes.copies import FEW_FILES
 
 _PREFIX = "donegate-box-"
 
@@ -51,8 +53,26 @@ async def scratch_folder() -> AsyncIterator[Path]:
             (folder / "tmp").mkdir()
             yield folder
         finally:
-            with anyio.CancelScope(shield=True):
-                await anyio.to_thread.run_sync(remove, folder)
+            if not _removed_at_once(folder):
+                with anyio.CancelScope(shield=True):
+                    await anyio.to_thread.run_sync(remove, folder)
+
+
+def _removed_at_once(folder: Path) -> bool:
+    """For a few files, handing the work to a thread would cost more than doing it."""
+
+    def removing(path: str) -> Iterator[None]:
+        for entry in list(os.scandir(path)):
+            yield
+            if entry.is_dir(follow_symlinks=False):
+                yield from removing(entry.path)
+            else:
+                os.unlink(entry.path)
+        os.rmdir(path)
+
+    with suppress(OSError):
+        return len(list(islice(removing(str(folder)), FEW_FILES))) < FEW_FILES
+    return not os.path.lexists(folder)
 
 
 def remove(folder: Path) -> None:

@@ -1,11 +1,10 @@
 """The process on each node. It runs trials as the local executor does, in one event loop."""
 
-import gc
 import pickle
 import signal
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -107,11 +106,7 @@ class Worker:
         while self._running:
             await anyio.sleep(0.02)
         await self._cleanup.aclose()
-        self._seated.clear()
-        with suppress(AttributeError):  # it may never have begun
-            self._briefing.baselines.clear()
-        gc.collect()  # so the back ends remove their folders now: a slow machine's exit may be cut short
-        exit_actor()  # unlike `ray.kill`, this lets the back ends remove all else that they keep
+        exit_actor()  # unlike `ray.kill`, this lets the back ends remove what they keep until exit
 
     def _take(self, parcel: int) -> bytes:
         return b"".join(self._parcels.pop(parcel))
