@@ -74,6 +74,12 @@ NAMED = [
     ("playwright", f"{PLAYWRIGHT}  2 passed (3.0s)", "[chromium] › a.spec.js › cart › breaks"),
     ("dotnet:test", f"  Failed Cart.Adds [3 ms]\n{DOTNET.format('Failed', 1)}", "Cart.Adds"),
 ]
+SCRAPS = [
+    " 2 fail\n 9 expect() calls\nRan 4 tests across 2 files. [7.00ms]",
+    " 2 pass\n 2 fail",
+    "      Tests  1 failed | 1 passed (2)",
+    "Tests:       1 failed, 1 passed, 2 total",
+]
 UNFINISHED = [
     'level=error msg="[linters_context] typechecking error: directory not found"\n0 issues.',
     f"{GO_ISSUE * 3}3 issues:\n* unused: 3",
@@ -94,10 +100,6 @@ UNFINISHED = [
     f"{DOTNET.format('Passed', 0)}\nTest Run Aborted.",
     f"{PLAYWRIGHT}  3 did not run\n  1 passed (947ms)",
     "\n  1 passed (947ms)\n  1 error was not a part of any test, see above for details",
-    " 2 fail\n 9 expect() calls\nRan 4 tests across 2 files. [7.00ms]",
-    " 2 pass\n 2 fail",
-    "      Tests  1 failed | 1 passed (2)",
-    "Tests:       1 failed, 1 passed, 2 total",
 ]
 UNTOLD = [
     FINISHED.format("test"),
@@ -136,8 +138,12 @@ def test_a_failure_has_one_closing_and_a_name_without_its_line(runner, output, n
 
 @pytest.mark.parametrize("output", UNFINISHED)
 def test_a_failure_behind_which_others_may_hide(output):
-    heard = roll_call(output)  # a mere scrap of a summary gives none
-    assert (summary_of(output).passed, bool(heard and heard.finished)) == (False, False)
+    assert (summary_of(output).passed, roll_call(output).finished) == (False, False)
+
+
+@pytest.mark.parametrize("output", SCRAPS)
+def test_a_scrap_of_a_summary_tells_of_a_failure_but_gives_no_roll_call(output):
+    assert (summary_of(output).passed, roll_call(output)) == (False, None)
 
 
 @pytest.mark.parametrize("output", UNTOLD)

@@ -59,7 +59,7 @@ class TrialRecord:
 
     @property
     def tokens(self) -> int:
-        used = self.trajectory.usage.input_tokens + self.trajectory.usage.output_tokens
+        used = self.trajectory.usage.tokens
         if not used and self.trajectory.agent.partition(":")[0] not in _WITHOUT_A_MODEL:
             raise CheckError(_NO_TOKENS)
         return used

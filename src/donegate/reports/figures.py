@@ -25,7 +25,7 @@ class Effort(NamedTuple):
 
     @staticmethod
     def of(result: Result) -> "Effort":
-        return Effort(result.steps, tokens(result.usage) or None, result.usage.cost_usd)
+        return Effort(result.steps, result.usage.tokens or None, result.usage.cost_usd)
 
     @staticmethod
     def mean(efforts: Iterable["Effort"]) -> "Effort":
@@ -131,9 +131,9 @@ class Figures:
             **_rates([task.final for task in self.tasks]),
             "gate_lift_interval": self.lift and self.lift.interval,
             "gate_extra_steps": self.extra_steps,
-            "gate_extra_tokens": tokens(self.extra_usage),
+            "gate_extra_tokens": self.extra_usage.tokens,
             "seconds": round(self.seconds, 3),
-            "tokens": tokens(self.usage),
+            "tokens": self.usage.tokens,
             "cost_usd": self.usage.cost_usd,
             "findings": dict(self.findings),
             "errors_by_cause": dict(self.errors_by_cause),
@@ -184,10 +184,6 @@ def rate(counts: Counts) -> float | None:
 
 def total(counts: Sequence[Counts]) -> Counts:
     return sum(part for part, _ in counts), sum(whole for _, whole in counts)
-
-
-def tokens(usage: Usage) -> int:
-    return usage.input_tokens + usage.output_tokens
 
 
 def _counts(answers: Iterable[bool | None]) -> Counts:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from donegate.reports.figures import Figures, TaskFigures, rate, tokens
+from donegate.reports.figures import Figures, TaskFigures, rate
 from donegate.runs.folder import Run
 from donegate.stats import Interval
 from donegate.text import counted, some_of
@@ -118,11 +118,11 @@ def details(figures: Figures) -> Iterator[str]:
         yield "All of k trials pass: " + ", ".join(f"pass^{k} {percent(numbers['pass_hat_k'][k])}" for k in ks)
     if summary.gate_lift is not None:
         cost = [counted(figures.extra_steps, "more step")]
-        cost += [counted(tokens(figures.extra_usage), "more token")] if tokens(figures.usage) else []
+        cost += [counted(figures.extra_usage.tokens, "more token")] if figures.usage.tokens else []
         lift = points(summary.gate_lift, numbers["gate_lift_interval"])
         yield f"The gate's lift over {counted(summary.gated_trials, 'gated trial')}: {lift}, for {' and '.join(cost)}"
     spent = [f"{figures.seconds:.1f} s"]
-    spent += [counted(tokens(figures.usage), "token")] if tokens(figures.usage) else []
+    spent += [counted(figures.usage.tokens, "token")] if figures.usage.tokens else []
     spent += [] if figures.usage.cost_usd is None else [f"${figures.usage.cost_usd:.2f}"]
     yield f"All trials together took {', '.join(spent)}"
     if figures.findings:

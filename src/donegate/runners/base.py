@@ -6,7 +6,7 @@ A small subclass is enough: `name`, `commands`, `closings` and `parse`. Everythi
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from donegate.runners.closings import Closing, Kind, at_line_start, one_line
+from donegate.runners.closings import Closing, Kind, after_a_line_break, at_line_start, one_line
 from donegate.runners.roll_call import Case, RollCall
 from donegate.runners.roll_call import Status as Status
 
@@ -155,7 +155,8 @@ class Runner:
         return output
 
     def has_closed(self, log: str) -> bool:
-        return any(at_line_start(form.pattern).search(log) for form in self.closings if form.in_roll_call)
+        lines = f"\n{log}"
+        return any(after_a_line_break(form.pattern).search(lines) for form in self.closings if form.in_roll_call)
 
     def started(self, log: str) -> int:
         return len(at_line_start(self.start).findall(log))

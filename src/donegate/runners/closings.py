@@ -39,6 +39,12 @@ def at_line_start(pattern: str) -> re.Pattern[str]:
     return re.compile(f"^(?:{pattern})" if pattern else r"\A(?!)", re.MULTILINE)
 
 
+@cache
+def after_a_line_break(pattern: str) -> re.Pattern[str]:
+    """It is found many times faster than with `^`, which is tried at every letter. The text must begin with one."""
+    return re.compile(f"\n(?:{pattern})", re.MULTILINE)
+
+
 def tally(
     ran: str, failed: str, *, idle: str = "", passed: str = "", form: str = NUMBER_FIRST
 ) -> Callable[[str], Counts]:

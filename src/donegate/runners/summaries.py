@@ -3,11 +3,10 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 
 from donegate.runners import RUNNERS
 from donegate.runners.base import Runner
-from donegate.runners.closings import Kind, at_line_start
+from donegate.runners.closings import Kind, after_a_line_break, at_line_start
 from donegate.text import without_colour
 
 _LONGEST_LINE = 500  # so that no pattern takes more than linear time
@@ -55,7 +54,7 @@ def read_closings(text: str) -> list[Closed]:
         (match, runner, form)
         for runner in (RUNNERS.all() if text.strip() else ())
         for form in runner.closings
-        if _after_a_line_break(form.pattern).search(lines)
+        if after_a_line_break(form.pattern).search(lines)
         for match in at_line_start(form.pattern).finditer(text)
     ]
     closings, ends = [], dict[tuple[str, Kind | None], int]()
@@ -68,12 +67,6 @@ def read_closings(text: str) -> list[Closed]:
         summary = Summary(passed, tests, failures)
         closings.append(Closed(runner, form.kind or runner.kind, summary, match[0], form.in_roll_call))
     return closings
-
-
-@cache
-def _after_a_line_break(pattern: str) -> re.Pattern[str]:
-    """It is found many times faster than with `^`, which is tried at every letter."""
-    return re.compile(f"\n(?:{pattern})", re.MULTILINE)
 
 
 def together(summaries: Sequence[Summary]) -> Summary:

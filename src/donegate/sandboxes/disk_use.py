@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from donegate.sandboxes.protocol import MIB
-from donegate.sandboxes.scratch import other_folders
+from donegate.sandboxes.scratch import folders_in
 
 
 class _Room(NamedTuple):
@@ -46,7 +46,7 @@ class DiskUse:
     def has_filled_it(self) -> bool:
         """Whether it would be full without anyone else's doing too."""
         # What other sandboxes hold would have been free for this one, had it run alone.
-        others = [_written(folder, since=0) for folder in other_folders(self._folder)]
+        others = [_written(folder, since=0) for folder in folders_in(self._folder.parent) if folder != self._folder]
         written = _written(self._folder, self._since)
         by_kind = zip(self._lacking(), written, _free(self._at_first), _NEARLY_NOTHING, *others, strict=True)
         return any(

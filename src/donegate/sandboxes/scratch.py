@@ -24,8 +24,8 @@ def scratch_root() -> Path:
     return Path(tempfile.gettempdir()).resolve()
 
 
-def other_folders(own: Path) -> list[Path]:
-    return [folder for folder in own.parent.glob(f"{_PREFIX}*") if folder != own]
+def folders_in(root: Path) -> Iterator[Path]:
+    return root.glob(f"{_PREFIX}*")
 
 
 @contextmanager
@@ -86,7 +86,7 @@ def remove(folder: Path) -> None:
 
 @cache
 def _sweep(root: Path) -> None:
-    for folder in root.glob(f"{_PREFIX}*"):
+    for folder in folders_in(root):
         with suppress(OSError):
             lock = os.open(folder, os.O_RDONLY | os.O_NOFOLLOW | os.O_DIRECTORY)
             try:

@@ -25,7 +25,7 @@ def untimed(test: str) -> str:
 
 def look_up(tests: Sequence[str], statuses: Mapping[str, Status], runner: Runner) -> dict[str, Status | None]:
     """Each test's status, or None. It is looked for as it is, then as the runner may spell it, then as below."""
-    found = dict(zip(tests, map(statuses.get, map(str.strip, tests)), strict=True))
+    found = {test: statuses.get(test.strip()) for test in tests}
     if missing := [test for test, status in found.items() if status is None]:
         others = worst_of((name, status) for test, status in statuses.items() for name in runner.spellings(test))
         found |= {test: others.get(test.strip()) for test in missing}

@@ -14,6 +14,7 @@ from donegate.judge.before import LIST_PROGRAMS, listed
 from donegate.judge.findings import framework_findings
 from donegate.judge.packages import admit_packages
 from donegate.judge.running import LONGEST_LOG, missing_program, said_to_be_missing
+from donegate.sandboxes.heavy import off_the_loop
 from donegate.sandboxes.protocol import Baseline, Completed, Sandbox
 from donegate.sharing import Verdicts
 from donegate.swebench.diffs import changed_paths
@@ -42,8 +43,8 @@ class RowVerifier:
         if changes.installed:
             async with baseline.open() as untouched:
                 programs = await listed(untouched, LIST_PROGRAMS)
-        packages, about_packages = admit_packages(changes, programs.__contains__)
-        findings = (*about_packages, *framework_findings(changes.paths))
+        packages, about_packages = await off_the_loop(lambda: admit_packages(changes, programs.__contains__), changes)
+        findings = await off_the_loop(lambda: (*about_packages, *framework_findings(changes.paths)), changes)
         row = Row.from_metadata(self.keys)
         try:
             ran, output = await self._run(row, baseline, changes.with_files(packages), log)

@@ -43,7 +43,8 @@ def timeline(audit: Audit) -> Iterator[str]:
 
 def _story(audit: Audit) -> Iterator[str]:
     numbers = count(1)
-    verdicts = {ending.turn: ending for ending in audit.endings if ending.done != "none"}
+    shown = [] if _is_told_by_the_closing_claim(audit) else audit.endings
+    verdicts = {ending.turn: ending for ending in shown if ending.done != "none"}
     for number, turn in enumerate(turns(audit.steps()), 1):
         for step in turn:
             yield from _words(step)
@@ -52,7 +53,7 @@ def _story(audit: Audit) -> Iterator[str]:
                 yield _line(f"{next(numbers):>5}. {describe(call)}{'  [edit]' * by_tool}")
             if step.unseen_work:
                 yield "       [work was done here that the transcript lacks]"
-        if (ending := verdicts.get(number)) and not _is_told_by_the_closing_claim(audit):
+        if ending := verdicts.get(number):
             yield f'Turn {number} says "done": {ending.done} ({_evidence(ending)})'
 
 

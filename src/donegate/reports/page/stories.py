@@ -13,7 +13,7 @@ from PIL import Image
 
 from donegate.errors import InputError
 from donegate.gate import REFUSAL_PREFIX, Decision
-from donegate.reports.figures import Figures, tokens
+from donegate.reports.figures import Figures
 from donegate.reports.words import percent
 from donegate.runs.result import Result
 from donegate.text import counted, shorten, some_of
@@ -149,7 +149,7 @@ def _facts(result: Result) -> list[list[str]]:
         "the agent": _ENDINGS[result.ended],
         "steps": str(result.steps),
         "time": f"{result.seconds:.1f} s",
-        "tokens": f"{tokens(result.usage):,}" if tokens(result.usage) else "",
+        "tokens": f"{result.usage.tokens:,}" if result.usage.tokens else "",
         "cost": "" if result.usage.cost_usd is None else f"${result.usage.cost_usd:.4f}",
     }
     return [[name, value] for name, value in facts.items() if value]
