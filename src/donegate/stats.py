@@ -1,4 +1,4 @@
-"""Intervals and tests for pass rates, all at 95%. docs/statistics.md gives their limits and measured coverage."""
+"""Intervals and tests for pass rates, all at 95%. The manual's page on statistics gives their measured coverage."""
 
 import math
 from collections.abc import Sequence

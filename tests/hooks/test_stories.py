@@ -15,7 +15,7 @@ def test_every_conversation_is_right():
 
 
 def test_the_manuals_walk_through(repo):
-    refusal, receipt = re.findall(r"(?s)```text\n(.*?)\n```", (ROOT / "docs/hooks.md").read_text())[:2]
+    refusal, receipt = re.findall(r"(?s)```text\n(.*?)\n```", (ROOT / "docs/reference/hooks.md").read_text())[:2]
     repo.write({"test_calc.py": TESTS.replace("test_adds", "test_add")})
     repo.settle('gate = "python3 -m unittest"\nproof = "report"')
     repo.prompt()

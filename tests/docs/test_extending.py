@@ -1,4 +1,4 @@
-"""The package of docs/extending.md, installed by pip and used through the real command."""
+"""The package of docs/reference/extending.md, installed by pip and used through the real command."""
 
 import json
 import os
@@ -14,7 +14,7 @@ from tests.support import ROOT
 from tests.support.rows import GOLD, SETUP, new_row
 from tests.support.tasks import CALC, FIX, calc
 
-PAGE = (ROOT / "docs/extending.md").read_text()
+PAGE = (ROOT / "docs/reference/extending.md").read_text()
 FILES = dict(re.findall(r"^```\w+\n# (\S+)\n(.*?)^```$", PAGE, re.MULTILINE | re.DOTALL))
 
 
