@@ -10,6 +10,8 @@ from typing import Any
 
 import anyio.to_thread
 
+from donegate.desktops.benchmark.process import Need
+from donegate.desktops.benchmark.session import Held
 from donegate.desktops.getters import GETTERS
 from donegate.desktops.metrics import METRICS
 from donegate.desktops.scene import Scene
@@ -32,31 +34,33 @@ class Check:
     def specs(self) -> list[dict[str, Any]]:
         return [self.result, self.expected] if self.expected else [self.result]
 
-    def lacks(self) -> Iterator[str]:
-        for spec in self.specs:
-            if spec["type"] not in GETTERS:
-                yield f"getter {spec['type']}"
-            elif spec["type"] == "vm_file" and spec.get("time_suffix"):
-                yield "getter vm_file with time_suffix"
+    def needs(self) -> Iterator[Need]:
+        """What we lack."""
+        yield from (Need("getter", spec["type"], lack) for spec in self.specs if (lack := _lack_of_getter(spec)))
+        if lack := self._lack_of_metric:
+            yield Need("metric", self.func, lack)
+
+    @property
+    def _lack_of_metric(self) -> str | None:
         if not (metric := METRICS.get(self.func)):
-            yield f"metric {self.func}"
-            return
+            return f"metric {self.func}"
         if metric.module and not find_spec(metric.module):
-            yield f"metric {self.func} (install donegate with its extra `desktop`)"
+            return f"metric {self.func} (install donegate with its extra `desktop`)"
         try:
             inspect.signature(metric.function).bind(*self.specs, **self.options)
         except TypeError as error:
-            yield f"metric {self.func} with these arguments ({error})"
+            return f"metric {self.func} with these arguments ({error})"
+        return None
 
     async def score(self, scene: Scene) -> float:
         try:
             try:
-                values = [await _call(GETTERS[self.result["type"]].function, scene, self.result)]
+                values = [await _get(_apart(self.result, self.expected), scene)]
             except FileNotFoundError:
                 return 0
             if self.expected:
-                values.append(await _call(GETTERS[self.expected["type"]].function, scene, self.expected))
-            score = await _call(partial(METRICS[self.func].function, **self.options), *values)
+                values.append(await _get(_apart(self.expected, self.result), scene))
+            score = await self._measure(values, scene)
             if isinstance(score, str | None) or not 0 <= score <= 1:
                 raise CheckError(f"it gave {score!r}, not a score from 0 to 1")
             return float(score)
@@ -65,6 +69,12 @@ class Check:
         except Exception as error:  # Users' getters and metrics may raise anything, and none of it is a 0.
             cause = str(error) if isinstance(error, Outage) else f"{type(error).__name__}: {error}"
             raise CheckError(f"{self}: {cause}") from error
+
+    async def _measure(self, values: list[object], scene: Scene) -> Any:
+        # What only the benchmark's Python understands has to be measured there.
+        if self._lack_of_metric or any(isinstance(value, Held) for value in values):
+            return await scene.benchmark.metric(self.func, values, self.options)
+        return await _call(partial(METRICS[self.func].function, **self.options), *values)
 
 
 async def judge(checks: Sequence[Check], conj: str, scene: Scene) -> Verdict:
@@ -77,6 +87,30 @@ async def judge(checks: Sequence[Check], conj: str, scene: Scene) -> Verdict:
         if score == (0 if conj == "and" else 1):
             return Verdict(score, "" if score else "\n".join(failures))
     return Verdict(fmean(scores) if conj == "and" else max(scores), "\n".join(failures))
+
+
+def _lack_of_getter(spec: dict[str, Any]) -> str | None:
+    if spec["type"] not in GETTERS:
+        return f"getter {spec['type']}"
+    return "getter vm_file with time_suffix" if spec["type"] == "vm_file" and spec.get("time_suffix") else None
+
+
+async def _get(spec: dict[str, Any], scene: Scene) -> object:
+    if _lack_of_getter(spec):
+        return await scene.benchmark.getter(spec["type"], spec)
+    return await _call(GETTERS[spec["type"]].function, scene, spec)
+
+
+def _apart(spec: dict[str, Any], other: dict[str, Any] | None) -> dict[str, Any]:
+    """Reference files lie beside the agent's, as metrics expect. But no file may be compared with itself."""
+    if spec["type"] != "cloud_file" or not other or not {*_file_names(spec)} & {*_file_names(other)}:
+        return spec
+    return spec | {"dest": [f"reference/{name}" for name in _file_names(spec)]}
+
+
+def _file_names(spec: dict[str, Any]) -> list[str]:
+    names = spec.get("dest") or spec.get("path") or []
+    return names if isinstance(names, list) else [names]
 
 
 async def _call(function: Callable[..., Any], *arguments: object) -> Any:

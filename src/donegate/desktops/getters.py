@@ -1,8 +1,7 @@
 """Getters fetch what a metric compares: a file or an answer from the desktop, or what it should be."""
 
-import re
 import shutil
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self, TypeVar
@@ -16,16 +15,6 @@ from donegate.files import Many, Text
 
 F = TypeVar("F", bound=Callable[..., Any])
 S = TypeVar("S", bound=Spec)
-
-_DISTURBING_COMMAND = re.compile(
-    r"\b(pyautogui|pynput|[xy]dotool|wmctrl|sendkeys|[px]?kill|killall|taskkill|stop-process)\b", re.IGNORECASE
-)
-_DISTURBING_GETTERS = {
-    *("replay", "vscode_config", "cookie_data_for_edge", "active_tab_info", "chrome_appearance_mode_ui"),
-    *("chrome_saved_address", "gotoRecreationPage_and_get_html_content", "info_from_website"),
-    *("number_of_search_results", "page_info", "pdf_from_url"),
-}
-"""The benchmarks' own getters that press keys, kill, or steer the browser, when an /evaluate server runs them."""
 
 
 @dataclass(frozen=True)
@@ -51,12 +40,6 @@ def getter(name: str, *, side_effects: bool = False) -> Callable[[F], F]:
         return function
 
     return register
-
-
-def disturbs(spec: Mapping[str, Any]) -> bool:
-    known = GETTERS.get(spec["type"])
-    by_name = known.side_effects if known else spec["type"] in _DISTURBING_GETTERS
-    return by_name or bool(_DISTURBING_COMMAND.search(str(spec.get("command", "")).replace("\\n", " ")))
 
 
 def _built_in(name: str, model: type[S], function: Callable[[Scene, S], Awaitable[object]]) -> None:
@@ -132,9 +115,8 @@ async def _vm_file(scene: Scene, spec: _Files) -> object:
 
 
 async def _cloud_file(scene: Scene, spec: _CloudFiles) -> object:
-    # In a folder of their own, or a `dest` shared with the result would compare a file with itself.
     pairs = zip(spec.path, spec.dest, strict=True)
-    return spec.given([str(shutil.copy(await downloaded(url), scene.file(dest, "reference"))) for url, dest in pairs])
+    return spec.given([str(shutil.copy(await downloaded(url), scene.file(dest))) for url, dest in pairs])
 
 
 async def _cache_file(scene: Scene, spec: _CacheFile) -> str:

@@ -15,6 +15,8 @@ from donegate.network import client_options, without_password
 from donegate.sandboxes.protocol import Completed
 from donegate.text import printable, shorten
 
+USUAL_PORTS = {"server_port": 5000, "chromium_port": 9222, "vlc_port": 8080}
+"""On which a guest listens, under OSWorld's names for them."""
 _T = TypeVar("_T")
 _PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 # In seconds. A guest gives a command 120, and a step of the set-up may be a download.
@@ -27,7 +29,8 @@ class Guest:
     def __init__(self, url: str, settle: float = 0.5) -> None:
         """`settle` is the seconds that the screen gets to show what an action did."""
         address = _parse(url)
-        self.url = url.rstrip("/")
+        self.url = url.partition("?")[0].rstrip("/")
+        self.ports = _ports(address)
         self._name = without_password(self.url)
         self._options = client_options(address.host)
         self._settle = settle
@@ -128,10 +131,22 @@ class Guest:
 def _parse(url: str) -> httpx2.URL:
     with suppress(httpx2.InvalidURL, ValueError):
         address = httpx2.URL(url)
-        is_plain = not any(character in "?#" or character.isspace() for character in url)
+        is_plain = not any(character == "#" or character.isspace() for character in url)
         if is_plain and address.scheme in ("http", "https") and address.host and 0 <= (address.port or 0) < 2**16:
             return address
     raise InputError(f"--server {without_password(url)!r} is not the URL of a server, such as http://localhost:5000")
+
+
+def _ports(address: httpx2.URL) -> dict[str, int]:
+    """Where the guest's server, browser and VLC are reached. If the first is mapped, the others must be named."""
+    port = address.port or (443 if address.scheme == "https" else 80)
+    ports = dict(USUAL_PORTS) if port == USUAL_PORTS["server_port"] else {"server_port": port}
+    for name, value in address.params.multi_items():
+        if name not in ("chromium_port", "vlc_port") or not (value.isdecimal() and 0 < int(value) < 2**16):
+            shown = without_password(str(address))
+            raise InputError(f"--server {shown!r}: only chromium_port=PORT and vlc_port=PORT may follow the ?")
+        ports[name] = int(value)
+    return ports
 
 
 def _json(reply: httpx2.Response) -> dict[str, Any]:

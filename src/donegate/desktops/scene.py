@@ -6,13 +6,12 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
 
+from donegate.desktops.benchmark.session import Session
+from donegate.desktops.exit_codes import NOT_STARTED, no_answer
 from donegate.desktops.protocol import Desktop
 from donegate.errors import DesktopError
 from donegate.files import inside_workspace
 from donegate.sandboxes.protocol import Completed
-
-NOT_STARTED = (126, 127, 9009)
-"""How sh and cmd say that they could not start a program."""
 
 
 def file_name(name: str) -> str:
@@ -51,24 +50,31 @@ class Scene:
     desktop: Desktop
     folder: Path
     """On the host, and for this trial alone."""
-    client_password: str = field(default="password", repr=False)
+    files: Path
+    """In the folder, for the files that the task names. The benchmarks call it their cache."""
+    client_password: str = field(repr=False)
+    session: Session | None
 
-    def file(self, name: str, subfolder: str = "from-desktop") -> Path:
-        """Where to keep a file that the task names, apart from the trial's own records."""
-        path = self.folder / subfolder / file_name(name)
+    @property
+    def benchmark(self) -> Session:
+        assert self.session, "a task is loaded only with all that it needs"
+        return self.session
+
+    def file(self, name: str) -> Path:
+        path = self.files / file_name(name)
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
 
-    async def run(self, command: str | list[str], *, shell: bool = False) -> Completed:
-        """Any exit code is an answer, but the silence of a command that never ran or never ended is not."""
+    async def run(self, command: str | list[str], *, shell: bool = False, may_be_killed: bool = False) -> Completed:
+        """A failure is an answer, but the silence of a command that never ran or never ended is not."""
         try:
             done = await self.desktop.run(await self.filled(command), shell=shell)
         except OSError as error:
             raise DesktopError(f"{str(command)[:100]} could not be started: {error}") from None
         if done.timed_out:
             raise DesktopError(f"{str(command)[:100]} ran out of time")
-        if done.exit_code in NOT_STARTED:
-            raise DesktopError(f"{str(command)[:100]} could not be started (exit code {done.exit_code})")
+        if (why := no_answer(done.exit_code)) and (done.exit_code in NOT_STARTED or not may_be_killed):
+            raise DesktopError(f"{str(command)[:100]} {why}")
         return done
 
     async def filled(self, command: str | list[str]) -> str | list[str]:

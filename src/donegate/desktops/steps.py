@@ -2,6 +2,7 @@
 
 import base64
 import json
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import anyio
@@ -86,7 +87,8 @@ class Execute(Step):
     async def take(self, scene: Scene, after_agent: bool) -> None:
         code, text = (self.until.returncode, self.until.stdout) if self.until else (None, None)
         for _ in range(TRIES):
-            done = await scene.run(self.command, shell=self.shell)
+            # `pkill -f` ends its own shell too, which matters only if a getter is to read the output.
+            done = await scene.run(self.command, shell=self.shell, may_be_killed=not self.stdout)
             if self.stdout:
                 scene.file(self.stdout).write_bytes(done.output.encode(errors="replace"))
             if (code, text) == (None, None) or done.exit_code == code or (text is not None and text in done.output):
@@ -192,6 +194,28 @@ STEPS: dict[str, type[Step]] = {
     "recycle_file": Recycle,
     "sleep": Sleep,
 }
+
+
+@dataclass(frozen=True)
+class TaskStep:
+    """As a task has it. The benchmark's own code takes one that we lack."""
+
+    type: str
+    parameters: dict[str, Any]
+    ours: Step | None
+
+    @property
+    def lack(self) -> str | None:
+        if not self.ours:
+            return self.type
+        return f"{self.type} with {' and '.join(self.ours.unsupported)}" if self.ours.unsupported else None
+
+    async def take(self, scene: Scene, after_agent: bool) -> None:
+        if self.ours and not self.lack:
+            await self.ours.take(scene, after_agent)
+            return
+        filled = {"command": await scene.filled(self.ours.command)} if isinstance(self.ours, Execute) else {}
+        await scene.benchmark.step(self.type, self.parameters | filled)
 
 
 async def _write(scene: Scene, path: str, data: bytes) -> None:

@@ -141,6 +141,7 @@ class Figures:
             "finished": not self.unfinished,
             "damaged": self.damaged,
             "judged_by_older_rules": self.judged_by_older_rules,
+            "part": self.run.manifest.part and self.run.manifest.part.model_dump(),
         }
 
     def _add(self, task: str, results: list[Result]) -> None:

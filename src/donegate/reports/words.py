@@ -7,6 +7,7 @@ from typing import Any
 from donegate.reports.figures import Figures, TaskFigures, rate
 from donegate.runs.folder import Run
 from donegate.stats import Interval
+from donegate.tasks.part import Part
 from donegate.text import counted, some_of
 
 MOST_CAUSES = 10
@@ -91,8 +92,22 @@ def warnings(figures: Figures) -> Iterator[str]:
         yield older_rules(figures.judged_by_older_rules)
     if why_not := figures.run.manifest.without_gateway:
         yield without_gateway(why_not)
+    if part := figures.run.manifest.part:
+        yield from part_of_a_benchmark(part)
     if summary.oracle_feedback:
         yield "The hidden verifier spoke to the agent: only the first rate compares with a benchmark's."
+
+
+def part_of_a_benchmark(part: Part) -> Iterator[str]:
+    giving_up = f"An agent that always gives up would score {percent(part.give_up_rate)}"
+    if 0 < part.tasks < part.of:
+        whole = f"the benchmark's {part.of} tasks" if part.is_indexed else f"the {part.of} tasks that were given"
+        folders = some_of([f"{one.folder} {one.tasks} of {one.of}" for one in part.folders if one.tasks], 15)
+        lacking = f" Left out as not supported: {part.not_supported}." if part.not_supported else ""
+        yield f"This is only {part.tasks} of {whole} ({folders}).{lacking}"
+        yield f"{giving_up} on this part, and {percent(part.give_up_rate_of_all)} on all {part.of}."
+    elif part.give_up_rate:
+        yield f"{giving_up}, which is the share of infeasible tasks."
 
 
 def without_gateway(why_not: str) -> str:

@@ -22,6 +22,7 @@ from donegate.files import LARGEST_DATA, parse_json, read_text, validate, write_
 from donegate.runs.result import Result, Summary
 from donegate.runs.settings import sequential_test
 from donegate.stats import SequentialTest
+from donegate.tasks.part import Part
 from donegate.text import some_of
 from donegate.trajectory.model import Trajectory
 from donegate.transcripts import atif
@@ -47,6 +48,8 @@ class Manifest(BaseModel):
     """Hashes of the files of a user's own agent. The first release did not record them."""
     without_gateway: str | None = None
     """Why the agent program had to be given the key or the login itself."""
+    part: Part | None = None
+    """Of a desktop benchmark."""
     sandboxes: list[str]
     settings: dict[str, Any]
     tasks: dict[str, str]

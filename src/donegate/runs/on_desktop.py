@@ -11,8 +11,8 @@ import anyio
 from donegate.agents.desktop.steps import DesktopAgent, DesktopEnvironment, StepConversation
 from donegate.agents.desktop.vision import VisionAgent
 from donegate.agents.protocol import Conversation, Stop
+from donegate.desktops.exit_codes import NOT_STARTED
 from donegate.desktops.protocol import Desktop, DesktopTask
-from donegate.desktops.scene import NOT_STARTED
 from donegate.errors import DeadDesktop, DesktopError, Outage
 from donegate.network import without_password
 from donegate.runs.trial import AgentAssignment
@@ -47,7 +47,8 @@ class Pool:
     async def _restore(self, name: str) -> None:
         if self._reset_command:
             # It may well start a virtual machine, which must outlive it.
-            shell = HostShell(os.getcwd(), {**os.environ, "DONEGATE_SERVER": name}, spares_daemons=True)
+            env = {**os.environ, "DONEGATE_SERVER": name.partition("?")[0].rstrip("/")}
+            shell = HostShell(os.getcwd(), env, spares_daemons=True)
             async with shell.running():
                 done = await shell.run(self._reset_command, timeout=self._boot_timeout)
             if done.exit_code != 0:

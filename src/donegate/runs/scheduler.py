@@ -25,6 +25,7 @@ from donegate.runs.settings import Settings
 from donegate.stats import SequentialTest
 from donegate.tasks import Source, load_tasks
 from donegate.tasks.model import Task
+from donegate.tasks.part import Part
 
 _FIRST_PAUSE = 5
 _MOST_LOSSES = 3
@@ -79,6 +80,7 @@ class Scheduler:
         jobs: int | None,
         executor: ExecutorName = "local",
         ray_address: str | None = None,
+        part: Part | None = None,
     ) -> "Iterator[Scheduler]":
         if jobs is not None and jobs < 1:
             raise InputError(f"--jobs must be 1 or more, not {jobs}")
@@ -86,7 +88,7 @@ class Scheduler:
             raise InputError(f"--executor must be {' or '.join(get_args(ExecutorName))}, not {executor!r}")
         if ray_address is not None and executor != "ray":
             raise InputError("--ray-address needs --executor ray")
-        manifest = manifest_of(assignments, settings)
+        manifest = manifest_of(assignments, settings, part)
         with ExitStack() as stack:
             chosen: Executor = LocalExecutor(manifest.agent_version, jobs)
             if executor == "ray":
@@ -164,13 +166,14 @@ class Scheduler:
             retries += 1
 
 
-def manifest_of(assignments: Sequence[Assignment], settings: Settings) -> Manifest:
+def manifest_of(assignments: Sequence[Assignment], settings: Settings, part: Part | None = None) -> Manifest:
     return Manifest(
         agent=assignments[0].agent_name,
         scripted=assignments[0].scripted,
         program=assignments[0].program(),
         agent_files=assignments[0].agent_files(),
         without_gateway=next(filter(None, (assignment.without_gateway for assignment in assignments)), None),
+        part=part,
         sandboxes=sorted({assignment.place for assignment in assignments}),
         settings=settings.for_the_record(),
         tasks={assignment.name: assignment.digest for assignment in assignments},
