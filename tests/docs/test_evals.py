@@ -1,29 +1,27 @@
 """The examples for people who write and run evals, run as written."""
 
 import json
+import os
 import re
 import subprocess
 import sys
-
-import pytest
+from pathlib import Path
 
 from donegate import load_tasks
 from donegate.agents.scripted import ScriptedAgent
-from tests.support.manual import commands_in, examples, executed
+from tests.support.manual import PAGES, examples, executed
 
 
-@pytest.mark.parametrize(
-    ("page", "beginnings"),
-    [
-        ("docs/reference/suites.md", ["run error-recovery/"]),
-        ("docs/reference/validate.md", ["new", "validate evals"]),
-    ],
-)
-def test_commands_that_need_no_model(cli, with_bubblewrap, page, beginnings):
-    chosen = [words for words in commands_in(page) if " ".join(words).startswith(tuple(beginnings))]
-    assert len(chosen) >= len(beginnings)
-    for words in chosen:
-        assert (done := cli(*words)).returncode == 0, done.stdout + done.stderr
+def test_the_guide(tmp_path):
+    """All but the last section, which needs a model, in one shell. Without isolation, since that is faster."""
+    *steps, _ = re.findall(r"(?ms)^```sh\n(.*?)^```$", PAGES["docs/guides/evals.md"])
+    script = re.sub(r"(?m)^donegate (run|validate) .*", r"\g<0> --sandbox local", "".join(steps))
+    env = os.environ | {"COLUMNS": "110", "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    done = subprocess.run(["bash", "-c", script], cwd=tmp_path, env=env, capture_output=True, text=True)
+    printed = (line.rstrip() for line in done.stdout.splitlines())
+    shown = filter(None, examples("docs/guides/evals.md", "text").splitlines())
+    assert [line for line in shown if line not in printed] == [], done.stdout + done.stderr
+    assert (tmp_path / "hasty.html").exists()
 
 
 def test_a_run_from_python(capsys, monkeypatch, tmp_path):
@@ -42,8 +40,10 @@ def test_an_agent_of_your_own(cli, write):
 def test_an_eval_in_pytest(write, script):
     folder = write({"test_eval.py": examples("docs/reference/expectations.md", "python")})
     agent = script("sed -i.old s/prnt/print/ hello.py")
-    options = ["--donegate-agent", agent, "--donegate-option", "sandbox=local"]
-    done = subprocess.run([sys.executable, "-m", "pytest", *options], cwd=folder, capture_output=True, text=True)
+    options = ["--donegate-agent", agent, "--donegate-option", "sandbox=local", "--basetemp", folder / "temp"]
+    env = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_PLUGINS": "donegate.pytest_plugin"}
+    command = [sys.executable, "-m", "pytest", *options]
+    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
     assert " 1 passed" in done.stdout
 
 
