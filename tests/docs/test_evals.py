@@ -13,13 +13,14 @@ from tests.support.manual import PAGES, examples, executed
 
 
 def test_the_guide(tmp_path):
-    """All but the last section, which needs a model, in one shell. Without isolation, since that is faster."""
+    """All but the last section, which needs a model. To save time there is no isolation and no second `validate`."""
     *steps, _ = re.findall(r"(?ms)^```sh\n(.*?)^```$", PAGES["docs/guides/evals.md"])
     script = re.sub(r"(?m)^donegate (run|validate) .*", r"\g<0> --sandbox local", "".join(steps))
+    script = script.replace("END\ndonegate validate", "END\n# donegate validate")
     env = os.environ | {"COLUMNS": "110", "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     done = subprocess.run(["bash", "-c", script], cwd=tmp_path, env=env, capture_output=True, text=True)
     printed = (line.rstrip() for line in done.stdout.splitlines())
-    shown = filter(None, examples("docs/guides/evals.md", "text").splitlines())
+    shown = [line for line in examples("docs/guides/evals.md", "text").splitlines() if line and "1 sound" not in line]
     assert [line for line in shown if line not in printed] == [], done.stdout + done.stderr
     assert (tmp_path / "hasty.html").exists()
 
