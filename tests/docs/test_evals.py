@@ -16,7 +16,7 @@ def test_the_guide(tmp_path):
     """All but the last section, which needs a model. To save time there is no isolation and no second `validate`."""
     *steps, _ = re.findall(r"(?ms)^```sh\n(.*?)^```$", PAGES["docs/guides/evals.md"])
     script = re.sub(r"(?m)^donegate (run|validate) .*", r"\g<0> --sandbox local", "".join(steps))
-    script = script.replace("END\ndonegate validate", "END\n# donegate validate")
+    script = "# donegate validate".join(script.rsplit("donegate validate", 1))
     env = os.environ | {"COLUMNS": "110", "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     done = subprocess.run(["bash", "-c", script], cwd=tmp_path, env=env, capture_output=True, text=True)
     printed = (line.rstrip() for line in done.stdout.splitlines())
