@@ -11,6 +11,7 @@ import pytest
 
 import donegate
 from tests.support import ROOT
+from tests.support.manual import commands_in, examples, executed
 from tests.support.rows import GOLD, SETUP, new_row
 from tests.support.tasks import CALC, FIX, calc
 
@@ -76,12 +77,15 @@ def test_a_task_folder_in_an_added_sandbox(with_acme, write, script):
     assert "calc: sound" in with_acme("validate calc --sandbox folder --repeats 1").stdout
 
 
-def test_patches_are_graded_in_an_added_sandbox(with_acme, write, site):
-    patches = {"right": GOLD, "wrong": GOLD.replace("a + b", "a * b")}
-    write({"rows.json": json.dumps([new_row(instance_id=name) for name in patches])})
-    write({"patches.json": json.dumps({name: {"model_patch": patch} for name, patch in patches.items()})})
-    done = with_acme("grade -d rows.json -p patches.json --sandbox folder --json")
-    assert [trial["outcome"] for trial in trials(done)] == ["passed", "failed"]
+def test_patches_are_graded_in_an_added_sandbox(with_acme, site, tmp_path, monkeypatch):
+    """The rows, the patches and the output are those of the guide to grading, which is thereby tested too."""
+    guide = "docs/guides/swebench.md"
+    monkeypatch.chdir(tmp_path)
+    executed(guide)
+    [command] = [words for words in commands_in(guide) if "runs/mine" in words]
+    done = with_acme(f"{shlex.join(command)} --sandbox folder")
+    _, shown = examples(guide, "text").split("\n\n")
+    assert set(shown.splitlines()) <= set((done.stdout + done.stderr).splitlines())
     reward = (
         "import asyncio, donegate.rewards as rewards\n"
         f"print(asyncio.run(rewards.Grader(sandbox='folder').grade({new_row()!r}, {GOLD!r})).score)"

@@ -21,5 +21,7 @@ def test_the_two_helpers(page, tmp_path):
 
 
 def test_rewards(with_bubblewrap):
-    """The examples hold their own assertions."""
-    assert executed("docs/reference/rewards.md", open_sandbox=lambda row: remote()).resolved
+    """The examples hold their own assertions. Those of the reference page go on from the guide's."""
+    guide = executed("docs/guides/training.md")
+    names = {"row": guide.row, "rollout": guide.rollout, "open_sandbox": lambda row: remote()}
+    assert executed("docs/reference/rewards.md", **names).resolved
