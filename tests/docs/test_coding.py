@@ -2,6 +2,8 @@
 
 from types import SimpleNamespace
 
+import pytest
+
 from donegate.files import read_toml
 from donegate.hooks.settings import ProjectSettings
 from tests.support.manual import examples, executed
@@ -15,6 +17,7 @@ def test_a_gate_of_your_own(capsys):
     assert (len(sent), capsys.readouterr().out) == (2, "accepted\n")
 
 
-def test_the_settings_of_a_project(write):
-    folder = write({"donegate.toml": examples("docs/reference/hooks.md", "toml")})
+@pytest.mark.parametrize("page", ["docs/guides/coding.md", "docs/reference/hooks.md"])
+def test_the_settings_of_a_project(page, write):
+    folder = write({"donegate.toml": examples(page, "toml")})
     assert len(read_toml(folder / "donegate.toml", ProjectSettings).gate) == 2

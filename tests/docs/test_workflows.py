@@ -1,4 +1,4 @@
-"""The workflows in docs/reference/ci.md, the action, and the hook for pre-commit."""
+"""The workflows in the manual, the action, and the hook for pre-commit."""
 
 import os
 import re
@@ -12,10 +12,10 @@ import yaml
 
 from donegate.sandboxes.bubblewrap.program import remedy
 from tests.support import ROOT, program
+from tests.support.manual import PAGES
 
-WORKFLOWS = dict(
-    re.findall(r"(?s)```yaml\n# \.github/workflows/(\S+)\n(.*?)```", (ROOT / "docs/reference/ci.md").read_text())
-)
+TEXT = PAGES["docs/reference/ci.md"] + PAGES["docs/guides/pull-requests.md"]
+WORKFLOWS = dict(re.findall(r"(?s)```yaml\n# \.github/workflows/(\S+)\n(.*?)```", TEXT))
 
 each_workflow = pytest.mark.parametrize("name", ["nightly.yml", "evals.yml"])
 
@@ -108,9 +108,7 @@ def test_the_actions_scripts(release, project, tmp_path):
 
 
 def test_the_hook_for_pre_commit(release, project, tmp_path):
-    [settings] = re.findall(
-        r"(?s)```yaml\n# \.pre-commit-config\.yaml\n(.*?)```", (ROOT / "docs/reference/ci.md").read_text()
-    )
+    [settings] = re.findall(r"(?s)```yaml\n# \.pre-commit-config\.yaml\n(.*?)```", TEXT)
     settings = settings.replace("https://github.com/OWNER/donegate", str(release))
     (project / ".pre-commit-config.yaml").write_text(
         settings.replace("COMMIT", shell(release, "git rev-parse HEAD").stdout)

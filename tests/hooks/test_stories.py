@@ -1,11 +1,11 @@
 """Whole conversations: those of the acceptance script, and the one in the manual."""
 
-import re
 import subprocess
 import sys
 
 from tests.hooks.conftest import TESTS
-from tests.support import ROOT, shared
+from tests.support import shared
+from tests.support.manual import examples
 
 
 def test_every_conversation_is_right():
@@ -15,7 +15,8 @@ def test_every_conversation_is_right():
 
 
 def test_the_manuals_walk_through(repo):
-    refusal, receipt = re.findall(r"(?s)```text\n(.*?)\n```", (ROOT / "docs/reference/hooks.md").read_text())[:2]
+    refusal = examples("docs/reference/hooks.md", "text").strip()
+    [receipt] = [line for line in examples("docs/guides/coding.md", "text").splitlines() if " passed" in line]
     repo.write({"test_calc.py": TESTS.replace("test_adds", "test_add")})
     repo.settle('gate = "python3 -m unittest"\nproof = "report"')
     repo.prompt()
