@@ -8,6 +8,7 @@ import pytest
 import tomli_w
 
 from tests.support import shared
+from tests.support.desktop_tasks import osworld_python
 from tests.support.guest import RESET_COMMAND, SETTINGS, Machine, flask, serving
 
 RESET = ("--reset-command", RESET_COMMAND)
@@ -143,6 +144,18 @@ def test_an_evaluator_that_breaks_does_not_refuse(live):
     assert rulings(trial) == ["unverified"]
     assert (trial["outcome"], trial["score"]) == ("error", None)
     assert "HTTP 500" in trial["error"]["message"]
+
+
+def test_osworlds_own_code_gates_a_task_that_we_lack(live, tmp_path):
+    """Its getter reads VLC's settings, and its metric judges them."""
+    expected = {"type": "rule", "rules": {"expected_qt_bgcone": 0}}
+    evaluator = {"func": "check_qt_bgcone", "result": {"type": "vlc_config", "dest": "vlcrc"}, "expected": expected}
+    editor = step("launch", command=["mousepad", "/home/user/.config/vlc/vlcrc"])
+    cone = task("cone", evaluator, step("execute", command="mkdir -p ~/.config/vlc", shell=True), editor)
+    turns = [[typing("qt-bgcone=0")], [{"type": "key", "key": "ctrl+s"}]]
+    [trial] = live(cone, turns, *RESET, "--done-gate", "--evaluators", osworld_python())
+    assert (rulings(trial), trial["outcome"]) == (["refused", "accepted"], "passed")
+    assert (tmp_path / "run/cone/1/files/evaluators.log").exists()
 
 
 def test_the_reset_command_restores_the_guest_between_trials(live):

@@ -1,6 +1,7 @@
 """Desktop task files, a desktop in memory to try them on, and a web server on loopback."""
 
 import json
+import os
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -11,6 +12,7 @@ from donegate.desktops import Observation
 from donegate.errors import DesktopError
 from donegate.sandboxes.protocol import Completed
 from donegate.tasks.desktop import load_desktop_tasks
+from tests.support import require
 
 
 class BareDesktop:
@@ -75,11 +77,17 @@ def task_text(config=(), id="one", **evaluator):
     return json.dumps({"id": id, "instruction": "Do it.", "config": config, "evaluator": evaluator})
 
 
-def load(folder, config=(), evaluate_url=None, **evaluator):
+def load(folder, config=(), evaluate_url=None, benchmark=None, **evaluator):
     """The task, or what it lacks."""
     (folder / "task.json").write_text(task_text(config, **evaluator))
-    tasks, left_out = load_desktop_tasks([str(folder / "task.json")], evaluate_url=evaluate_url)
+    tasks, left_out = load_desktop_tasks([str(folder / "task.json")], evaluate_url=evaluate_url, benchmark=benchmark)
     return tasks[0] if tasks else left_out["one"].removeprefix(f"{folder}/task.json: not supported: ")
+
+
+def osworld_python():
+    """The Python of `.ci/osworld`, which has OSWorld's own package."""
+    require(python := os.environ.get("DONEGATE_TEST_OSWORLD_PYTHON"), "DONEGATE_TEST_OSWORLD_PYTHON is not set")
+    return python
 
 
 @contextmanager

@@ -121,8 +121,29 @@ async def test_a_command_that_did_not_run_is_an_outage(tmp_path, reply, postconf
         await score(load(tmp_path, postconfig=postconfig), MemoryDesktop(replies=[reply, "no"]), tmp_path)
 
 
-async def test_a_command_that_fails_has_answered(tmp_path):
-    assert await score(load(tmp_path), MemoryDesktop(replies=[Completed(1, "")]), tmp_path) == 0
+@pytest.mark.parametrize("exit_code", [1, 128, 129, 141, 255])
+async def test_a_command_that_fails_has_answered(tmp_path, exit_code):
+    assert await score(load(tmp_path), MemoryDesktop(replies=[Completed(exit_code, "")]), tmp_path) == 0
+
+
+@pytest.mark.parametrize("exit_code", [-9, -15, 137, 143])
+async def test_a_killed_command_is_an_outage_if_its_output_is_judged(tmp_path, exit_code):
+    killed = Completed(exit_code, "")
+    with pytest.raises(DesktopError, match="was killed"):
+        await score(load(tmp_path), MemoryDesktop(replies=[killed]), tmp_path)
+    task = load(tmp_path, postconfig=[step("execute", command="ls", stdout="list")])
+    with pytest.raises(DesktopError, match="was killed"):
+        await score(task, MemoryDesktop(replies=[killed, "yes"]), tmp_path)
+    task = load(tmp_path, postconfig=[step("execute", command="pkill -f vlc", shell=True)])
+    assert await score(task, MemoryDesktop(replies=[killed, "yes"]), tmp_path) == 1
+
+
+async def test_each_evaluation_sees_what_the_set_up_wrote(tmp_path):
+    result = {"type": "cache_file", "path": "before"}
+    config = [step("execute", command="ls", stdout="before")]
+    task = load(tmp_path, config, func="check_list", result=result, expected=rule(expect=["a"]))
+    await task.set_up(desktop := MemoryDesktop(replies=["a"]), tmp_path)
+    assert [await score(task, desktop, tmp_path) for _ in range(2)] == [1, 1]
 
 
 async def test_a_dead_guest_or_an_unwritten_cache_file_is_an_outage(tmp_path):
@@ -146,6 +167,10 @@ async def test_a_dead_guest_or_an_unwritten_cache_file_is_an_outage(tmp_path):
         ({"result": {**OUTPUT, "command": ["python", "-c", "import pyautogui"]}}, True),
         ({"result": {"type": "vscode_config"}}, True),
         ({"result": {"type": "mine"}}, True),
+        ({"result": {"type": "never_heard_of"}}, True),
+        ({"expected": {"type": "never_heard_of"}}, True),
+        ({"result": {"type": "vlc_config"}, "func": "never_heard_of"}, False),
+        ({"result": {"type": "vm_command_error", "command": "killall vlc"}}, True),
     ],
 )
 def test_side_effects(tmp_path, registry, evaluator, wanted):

@@ -42,7 +42,7 @@ class Gradable:
             yield f"{task.path}: graded by {_GRADERS[task.graded_by]}, {gate}"
         yield from self.left_out.values()
         yield ""
-        counts = Counter(task.graded_by for task in self.tasks)
+        counts = Counter[str](task.graded_by for task in self.tasks)
         graders = ", ".join(f"{counts[key]} by {name}" for key, name in _GRADERS.items() if key in counts)
         given = counted(len(self.tasks) + len(self.left_out), "task")
         yield f"{len(self.tasks)} of {given} can be graded{f': {graders}' if graders else ''}."

@@ -20,6 +20,7 @@ HERE = Path(__file__).parent
 SETTINGS = ".config/Code/User/settings.json"
 RESET_COMMAND = shlex.join([sys.executable, str(HERE / "restore.py")])
 _SYSTEM = ["/usr", "/bin", "/lib", "/lib64", "/etc/alternatives", "/etc/fonts", "/etc/ld.so.cache"]
+_LIBREOFFICE = ["/etc/libreoffice", "/etc/passwd", "/var/lib/libreoffice", "/var/spool/libreoffice"]
 
 
 class Machine:
@@ -62,7 +63,7 @@ class Machine:
     def _bubblewrap(self):
         command = [program("bwrap"), "--unshare-all", "--unshare-user", "--uid", "1000", "--gid", "1000"]
         command += ["--die-with-parent", "--new-session", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
-        for path in (*_SYSTEM, sys.base_prefix, sys.prefix):
+        for path in (*_SYSTEM, *_LIBREOFFICE, sys.base_prefix, sys.prefix):
             command += ["--ro-bind-try", path, path]
         command += ["--ro-bind", HERE / "server.py", "/guest/server.py"]
         for name in ("code", "mousepad", "xev"):

@@ -154,7 +154,9 @@ def restore():
         shutil.rmtree(path) if path.is_dir() else path.unlink()
     for name in ("Desktop", "Downloads"):
         (HOME / name).mkdir()
-    (HOME / ".Xauthority").touch()  # Xlib wants one
+    # Without an entry Xlib prints a warning, into the output of every command that imports pyautogui.
+    entry = platform.node().encode(), b"0", b"MIT-MAGIC-COOKIE-1", bytes(16)
+    (HOME / ".Xauthority").write_bytes(b"\1\0" + b"".join(len(part).to_bytes(2) + part for part in entry))
     return "Restored"
 
 
@@ -165,7 +167,7 @@ if __name__ == "__main__":
     xvfb = "Xvfb :0 -displayfd 1 -screen 0 1280x720x24 -nolisten tcp -noreset -extension GLX"
     screen = subprocess.Popen(xvfb.split(), stdout=subprocess.PIPE)
     screen.stdout.readline()
-    ready, sys.stdout = sys.stdout, sys.stderr  # Xlib prints warnings
+    ready, sys.stdout = sys.stdout, sys.stderr  # nobody reads on after "ready"
     display = Display()
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
     server = make_server("127.0.0.1", 0, app, fd=int(sys.argv[1]))

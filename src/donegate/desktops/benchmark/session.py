@@ -73,7 +73,6 @@ class Session:
         # It has made clear enough that it needs what the agent did not make.
         if "error" in reply and (values[0] is None or (isinstance(values[0], list) and None in values[0])):
             return 0
-        _believe(reply["requests"])
         return _value(reply)
 
     async def _call(self, kind: str, name: str, *arguments: object) -> Message:

@@ -91,6 +91,8 @@ class Traffic:
         setattr(owner, name, lambda *arguments, **options: wrapper(original, *arguments, **options))
 
     def _request(self, send: Callable[..., Any], session: Any, method: str, url: str, **options: Any) -> Any:
+        if urlsplit(url).hostname != self._host:  # such as a list of domains, for which the code has a fallback
+            return send(session, method, url, **options)
         body = options.get("json") or options.get("data")
         request = url, repr(body) if isinstance(body, (str, dict)) else None
         reply = self._try(request, lambda: send(session, method, self._routed(url), **options))
