@@ -2,13 +2,12 @@
 
 import json
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from donegate.runs.folder import Run
 from donegate.verdict import JUDGE_VERSION
+from tests.support.stored import assert_opens_whole, assert_project_works
 
 
 @pytest.fixture(autouse=True)
@@ -16,23 +15,9 @@ def stored(tmp_path):
     shutil.copytree(Path(__file__).with_name("format-1"), tmp_path, dirs_exist_ok=True)
 
 
-def holds(new, old):
-    """`new` may have more keys."""
-    if isinstance(old, dict):
-        return all(key in new and holds(new[key], value) for key, value in old.items())
-    return len(new) == len(old) and all(map(holds, new, old)) if isinstance(old, list) else new == old
-
-
 @pytest.mark.parametrize(("name", "counts"), [("gated", (2, 0, 0)), ("graded", (1, 0, 1)), ("desktop", (0, 1, 0))])
 def test_a_run_opens_whole(cli, tmp_path, name, counts):
-    folder = tmp_path / "runs" / name
-    report = json.loads(cli("report", folder, "--json", "--html=a.html", "--markdown=a.md", "--junit=a.xml").stdout)
-    assert tuple(report["summary"][key] for key in ("passed", "failed", "errors")) == counts
-    written = [json.loads(file.read_text()) for file in sorted(folder.glob("*/*/result.json"))]
-    assert holds(sorted(report["trials"], key=lambda trial: (trial["task"], trial["trial"])), written)
-    run = Run.open(folder)
-    assert holds(json.loads(run.manifest.model_dump_json()), json.loads((folder / "run.json").read_text()))
-    assert [run.trajectory(result).agent_steps for result in run.trials] == [result.steps for result in run.trials]
+    assert_opens_whole(cli, tmp_path / "runs" / name, counts)
 
 
 def test_runs_can_be_compared_and_listed(cli):
@@ -81,10 +66,4 @@ def test_older_rules_are_told_and_current_ones_are_not(cli):
 
 
 def test_a_projects_settings_hook_and_known_failures(cli, write, tmp_path):
-    shutil.copytree(tmp_path / "project", tmp_path, dirs_exist_ok=True)
-    test = "import unittest\nclass Old(unittest.TestCase):\n    def test_known(self): self.fail()\n"
-    write({"test_old.py": test, ".claude/settings.json": (tmp_path / "claude-settings.json").read_text()})
-    subprocess.run(["git", "init", "-q", tmp_path], check=True)
-    assert "1 known failure" in cli("check").stdout
-    assert json.loads(cli("hook", "status", "claude-code", "--json").stdout)["hooks"][0]["installed"]
-    assert "Took the hook out" in cli("hook", "uninstall", "claude-code").stdout
+    assert_project_works(cli, write, tmp_path)

@@ -232,6 +232,7 @@ def answers(cli, write, tmp_path):
         "hook status": "hook status",
         "inject": "inject project --count 1 --out faults --sandbox local --check",
         "validate": f"validate {STORED}/answer --sandbox local --repeats 1 --mutants 1",
+        "live --list": f"live --list {STORED.parent}/release-2/desktop/examples",
         "doctor": "doctor",
         "cache": "cache",
     }
@@ -245,6 +246,8 @@ def test_json_keys(answers, tmp_path, cli):
     answers["summary.causes"] = json.loads(cli("report", "runs/b", "--json").stdout)["summary"]["causes"]
     log = ">>>>> Start Test Output\n>>>>> End Test Output\n"
     answers["parse_eval_output"] = donegate.parse_eval_output(new_row(), log)[1]
+    on_a_desktop = json.loads(cli("report", STORED.parent / "release-2/runs/desktop", "--json").stdout)
+    answers["summary.part"] = on_a_desktop["summary"]["part"]
     answers["run.json"] = json.loads((tmp_path / "runs/a/run.json").read_text())
     answers["result.json"] = [*answers["report"].pop("trials"), *answers["run"].pop("trials")]
     # These print what `run` and `report` do, and more.

@@ -1,0 +1,1 @@
+<testsuite name="double"><testcase classname="double" name="whole"/></testsuite>
