@@ -167,6 +167,7 @@ async def test_a_dead_guest_or_an_unwritten_cache_file_is_an_outage(tmp_path):
         ({"result": {**OUTPUT, "command": ["python", "-c", "import pyautogui"]}}, True),
         ({"result": {"type": "vscode_config"}}, True),
         ({"result": {"type": "mine"}}, True),
+        ({"result": {"type": "check_if_world_clock_exists", "city": "Kyoto", "country": "Japan"}}, True),
         ({"result": {"type": "never_heard_of"}}, True),
         ({"expected": {"type": "never_heard_of"}}, True),
         ({"result": {"type": "vlc_config"}, "func": "never_heard_of"}, False),

@@ -73,7 +73,8 @@ class Check:
     async def _measure(self, values: list[object], scene: Scene) -> Any:
         # What only the benchmark's Python understands has to be measured there.
         if self._lack_of_metric or any(isinstance(value, Held) for value in values):
-            return await scene.benchmark.metric(self.func, values, self.options)
+            has_reference = bool(self.expected and self.expected["type"] == "cloud_file")
+            return await scene.benchmark.metric(self.func, values, self.options, has_reference)
         return await _call(partial(METRICS[self.func].function, **self.options), *values)
 
 

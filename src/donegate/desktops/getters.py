@@ -42,8 +42,10 @@ def getter(name: str, *, side_effects: bool = False) -> Callable[[F], F]:
     return register
 
 
-def _built_in(name: str, model: type[S], function: Callable[[Scene, S], Awaitable[object]]) -> None:
-    GETTERS[name] = Getter(lambda scene, spec: function(scene, model.model_validate(spec)), spec=model)
+def _built_in(
+    name: str, model: type[S], function: Callable[[Scene, S], Awaitable[object]], side_effects: bool = False
+) -> None:
+    GETTERS[name] = Getter(lambda scene, spec: function(scene, model.model_validate(spec)), side_effects, model)
 
 
 class _Files(Spec):
@@ -155,5 +157,6 @@ _built_in("cache_file", _CacheFile, _cache_file)
 _built_in("rule", _Rule, _rule)
 _built_in("vm_command_line", _CommandLine, _vm_command_line)
 _built_in("vm_file_exists_in_vm_folder", _FileInFolder, _file_in_folder)
-_built_in("check_if_timer_started", _Timer, partial(_ask, "/check_if_timer_started"))
-_built_in("check_if_world_clock_exists", _WorldClock, partial(_ask, "/check_if_world_clock_exists"))
+# For these, WAA's server maximises the clock's window.
+_built_in("check_if_timer_started", _Timer, partial(_ask, "/check_if_timer_started"), side_effects=True)
+_built_in("check_if_world_clock_exists", _WorldClock, partial(_ask, "/check_if_world_clock_exists"), side_effects=True)

@@ -30,6 +30,7 @@ class Guest:
         """`settle` is the seconds that the screen gets to show what an action did."""
         address = _parse(url)
         self.url = url.partition("?")[0].rstrip("/")
+        self.host = f"[{address.host}]" if ":" in address.host else address.host
         self.ports = _ports(address)
         self._name = without_password(self.url)
         self._options = client_options(address.host)

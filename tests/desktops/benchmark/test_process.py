@@ -17,6 +17,7 @@ from tests.support.desktop_tasks import FILE, MemoryDesktop, load, rule, step, w
 pytestmark = pytest.mark.anyio
 NOWHERE = Guest("http://127.0.0.1:1")
 PACKAGE = {
+    "../easyocr/easyocr.py": "class Reader:\n    def __init__(self): raise OSError('no network')",
     "controllers/python.py": "class PythonController:\n    def __init__(self, vm_ip): pass",
     "controllers/setup.py": """
 class SetupController:
@@ -33,7 +34,11 @@ def get_code(env, config):
 """,
     "evaluators/metrics/__init__.py": """
 import os, pathlib
+from easyocr.easyocr import Reader
 calls = []
+def read_text():
+    try: Reader()
+    except OSError: return 0
 def code(result, expected=None, *, code): return eval(code)
 def exact_match(result, rules): return result.locked() == rules["expected"]
 """,
@@ -79,8 +84,12 @@ def test_only_what_we_lack_is_theirs(benchmark, tmp_path):
     assert lacks == "set-up step login, getter other, metric os"
 
 
+async def test_the_guests_address_fits_into_a_url(score):
+    assert await score("env.vm_ip == '[::1]' and env.server_port == 1", desktop=Guest("http://[::1]:1")) == 1
+
+
 def test_other_code_makes_another_task(benchmark, write, tmp_path):
-    write({"evaluators/metrics/more.py": ""} | {"evaluators/metrics/fixed.py": "#"}, "clone/desktop_env")
+    write({"evaluators/metrics/fixed.py": "#"}, "clone/desktop_env")
     with Benchmark(sys.executable) as changed:
         for func, wanted in (("code", 2), ("exact_match", 1)):
             assert len({load(tmp_path, func=func, benchmark=one).digest for one in (benchmark, changed)}) == wanted
@@ -127,7 +136,8 @@ async def test_nothing_is_left_from_an_earlier_evaluation(score):
         ("1 / 0", "1", "ZeroDivisionError"),
         ("env.provider", "1", "has no provider"),
         ("os.kill(os.getpid(), 9)", "1", "died"),
-        ("1", "exit(0)", "died"),
+        ("1", "exit(0)", "SystemExit"),
+        ("None", "__import__('not_installed')", "ModuleNotFoundError"),
         ("1", "open('/not/there')", "FileNotFoundError"),
         *(("1", answer, "not a score") for answer in ("None", "'1'", "[1]", "2", "-1", "float('nan')")),
     ],
@@ -143,6 +153,25 @@ async def test_what_the_agent_did_not_make_fails(score):
     assert await score(metric="open(result)", result=FILE, desktop=MemoryDesktop()) == 0
     with pytest.raises(CheckError, match="FileNotFoundError"):
         await score(expected={"type": "code", "code": "open('/not/there')"})
+
+
+async def test_a_metric_that_trips_over_the_agents_file_fails_it(score):
+    made = {"result": FILE, "desktop": MemoryDesktop({"/made": b"raise SystemExit"})}
+    assert await score(metric="__import__('runpy').run_path(result)", **made) == 0
+    with web_server((200, b"1")) as (url, _):
+        made["expected"] = {"type": "cloud_file", "path": url, "dest": "gold"}
+        assert await score(metric="int(open(result).read())", **made) == 0
+        with pytest.raises(CheckError, match="ZeroDivisionError"):
+            await score(metric="1 / 0", **made)
+
+
+async def test_similarities_become_scores(score):
+    assert [await score(metric=value) for value in ("-0.9", "0.5", "1 - 1e-12", "1 + 1e-12")] == [0, 0.5, 1, 1]
+
+
+async def test_a_download_that_a_metric_swallows_gives_no_score(score):
+    with pytest.raises(CheckError, match="no network"):
+        await score(metric="read_text()")
 
 
 @pytest.mark.parametrize("is_cancelled", [False, True])

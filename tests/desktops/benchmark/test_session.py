@@ -119,10 +119,18 @@ def chromium(tmp_path):
         browser.terminate()
 
 
-async def test_a_real_browser_is_set_up_and_read(score, chromium):
+async def test_a_real_browser_is_set_up_and_read(score, guest, chromium):
     with web_server((200, b"<html><title>A page</title>")) as (url, _), closed_port() as nowhere:
         tabs = {"result": {"type": "open_tabs_info"}, "query": f"?chromium_port={chromium}"}
         tabs["expected"] = rule(expected=[{"title": "A page", "url": f"{url}/"}])
         assert await score([step("chrome_open_tabs", urls_to_open=[url])], **tabs) == 1
         with pytest.raises(SetupError, match="ERR_CONNECTION_REFUSED"):
             await score([step("chrome_open_tabs", urls_to_open=[f"http://127.0.0.1:{nowhere}"])], **tabs)
+
+        # This getter visits what the address bar holds. If that is no address, the agent is not on the page.
+        bar = '<a><application name="Google Chrome"><entry name="Address and search bar">{}</entry></application></a>'
+        tabs["result"], guest.tree = {"type": "active_tab_info"}, bar.format("chrome://settings")
+        assert await score(**tabs) == 0
+        guest.tree = bar.format(f"127.0.0.1:{nowhere}")
+        with pytest.raises(CheckError, match="ERR_CONNECTION_REFUSED"):
+            await score(**tabs)

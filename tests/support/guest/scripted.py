@@ -14,7 +14,7 @@ class ScriptedGuest:
     """By a part of the command: its output, or its output and its exit code."""
     failures: list = field(default_factory=list)
     """The status and body of the next replies to /file."""
-    commands: list = field(default_factory=list)
+    tree: str = "<desktop-frame/>"
 
     @contextmanager
     def serving(self, prefix=""):
@@ -23,12 +23,12 @@ class ScriptedGuest:
         app.add_url_rule(f"{prefix}/file", view_func=self._file, methods=["POST"])
         app.add_url_rule(f"{prefix}/setup/<step>", view_func=self._set_up, methods=["POST"])
         app.add_url_rule(f"{prefix}/download/<name>", "download", lambda name: self.files.get(name, b""))
-        app.add_url_rule(f"{prefix}/terminal", "terminal", lambda: {"output": self.outputs.get("terminal")})
+        app.add_url_rule(f"{prefix}/accessibility", "tree", lambda: {"AT": self.tree})
         with serving(app) as url:
             yield url + prefix
 
     def _execute(self):
-        self.commands.append(command := as_text(flask().request.json["command"]))
+        command = as_text(flask().request.json["command"])
         answers = {**self.outputs, "platform.system()": "Linux\n", "": ""}
         answer = next(answer for part, answer in answers.items() if part in command)
         output, exit_code = (answer, 0) if isinstance(answer, str) else answer

@@ -62,7 +62,7 @@ class Benchmark:
         self._control, theirs = socket.socketpair()
         self._control.settimeout(_SECONDS_TO_IMPORT)
         # A proxy named in the environment could not reach this machine's loopback.
-        direct = ",".join(filter(None, (os.getenv("no_proxy") or os.getenv("NO_PROXY"), "localhost,127.0.0.0/8,::1")))
+        direct = ",".join(filter(None, (os.getenv("no_proxy") or os.getenv("NO_PROXY"), "localhost,127.0.0.1,::1")))
         with tempfile.TemporaryFile() as log:
             try:
                 with theirs:

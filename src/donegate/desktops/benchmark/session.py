@@ -1,6 +1,7 @@
 """Calls into the benchmark's code, and when to believe what comes back."""
 
 import pickle
+import re
 import socket
 import threading
 from dataclasses import dataclass
@@ -33,6 +34,7 @@ class Session:
         self._benchmark, self._guest = benchmark, desktop if isinstance(desktop, Guest) else None
         self._scene: Message | None = {
             "url": self._guest.url if self._guest else "",
+            "host": self._guest.host if self._guest else "",
             "ports": self._guest.ports if self._guest else {},
             "usual_ports": USUAL_PORTS,
             "cache_dir": str(files.resolve()),
@@ -58,22 +60,33 @@ class Session:
 
     async def getter(self, name: str, spec: Message) -> object:
         reply = await self._call("getter", name, spec)
-        _believe(requests := reply["requests"])
+        _believe(requests := [one for one in reply["requests"] if not _leads_nowhere(one)])
         for request in requests:
             if why := no_answer(request.get("exit_code")):
                 raise CheckError(f"a command of the benchmark's getter {why}")
         is_missing = any(one["url"].endswith("/file") and one["status"] == 404 for one in requests)
-        if "error" in reply and (reply["not_found"] or is_missing):
+        if "error" in reply and ("FileNotFoundError" in reply["kinds"] or is_missing):
             raise FileNotFoundError(reply["error"])
         return Held(reply["held"]) if "held" in reply else _value(reply)
 
-    async def metric(self, name: str, values: list[object], options: Message) -> object:
+    async def metric(self, name: str, values: list[object], options: Message, has_reference: bool) -> object:
+        """With a reference, the second value is a file like the first, as it should be."""
+        reply = await self._measure(name, values, options)
+        if "error" in reply and not {"ImportError", "MemoryError"} & {*reply["kinds"]}:
+            if reply["in_the_work"] or _is_absent(values[0]):
+                return 0
+            # A metric that copes with the reference has tripped over the agent's file.
+            if has_reference and "error" not in await self._measure(name, [values[1]] * 2, options):
+                return 0
+        # Similarities of pictures go down to -1, and can come out a hair off 1.
+        score = _value(reply)
+        return max(0, round(score, 9)) if isinstance(score, float) and score > -1 else score
+
+    async def _measure(self, name: str, values: list[object], options: Message) -> Message:
         sent = [{"held": value.index} if isinstance(value, Held) else {"value": value} for value in values]
         reply = await self._call("metric", name, sent, options)
-        # It has made clear enough that it needs what the agent did not make.
-        if "error" in reply and (values[0] is None or (isinstance(values[0], list) and None in values[0])):
-            return 0
-        return _value(reply)
+        _believe(reply["requests"])
+        return reply
 
     async def _call(self, kind: str, name: str, *arguments: object) -> Message:
         if kind != "metric" and not self._guest:
@@ -104,6 +117,16 @@ def _value(reply: Message) -> object:
     if "error" in reply:
         raise CheckError(printable(f"the benchmark's code raised {shorten(reply['error'], 500)}"))
     return reply.get("value")
+
+
+def _is_absent(result: object) -> bool:
+    """The getter found nothing, or not all of its files."""
+    return result is None or (isinstance(result, list) and None in result)
+
+
+def _leads_nowhere(request: Message) -> bool:
+    """Some getters visit whatever the agent left in the address bar, such as `chrome://settings`."""
+    return "Page.goto" in request.get("error", "") and not re.match(r"\w+://[^/\s]*\.\w[^/\s]*(/|$)", request["url"])
 
 
 def _believe(requests: list[Message]) -> None:

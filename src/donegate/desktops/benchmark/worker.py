@@ -22,6 +22,12 @@ from typing import Any
 from urllib.parse import urlsplit
 
 Message = dict[str, Any]
+_DOWNLOADS = {
+    "pydrive.apiattr": ("ApiResourceList", "GetList"),
+    "pydrive.files": ("GoogleDriveFile", "_DownloadFromUrl"),
+    "easyocr.easyocr": ("Reader", "__init__"),
+}
+"""Where the evaluators' libraries reach Google Drive, or fetch a model."""
 
 
 class Code:
@@ -52,7 +58,7 @@ class Env:
     """What getters use of a `DesktopEnv`. The real one would start a virtual machine."""
 
     def __init__(self, code: Code, scene: Message) -> None:
-        self.vm_ip, self.cache_dir = urlsplit(scene["url"]).hostname, scene["cache_dir"]
+        self.vm_ip, self.cache_dir = scene["host"], scene["cache_dir"]
         self.client_password, self.current_use_proxy = scene["client_password"], False
         vars(self).update(scene["usual_ports"], **scene["ports"])
         self.controller, self.setup_controller = self._made(code.controller), self._made(code.setup_controller)
@@ -76,7 +82,7 @@ class Traffic:
     """
 
     def __init__(self, scene: Message) -> None:
-        self._url, self._host = scene["url"], urlsplit(scene["url"]).hostname
+        self._url, self._host = scene["url"], scene["host"]
         self._ports, self._usual_ports = scene["ports"], scene["usual_ports"]
         self.outcomes: dict[tuple[str, object], Message] = {}
         """Of each request's last try."""
@@ -85,13 +91,16 @@ class Traffic:
         if playwright := sys.modules.get("playwright.sync_api"):
             self._wrap(playwright.BrowserType, "connect_over_cdp", self._browse)
             self._wrap(playwright.Page, "goto", self._browse)
+        for module, (owner, name) in _DOWNLOADS.items():
+            if module in sys.modules:
+                self._wrap(getattr(sys.modules[module], owner), name, self._download)
 
     def _wrap(self, owner: type, name: str, wrapper: Callable[..., Any]) -> None:
         original = getattr(owner, name)
         setattr(owner, name, lambda *arguments, **options: wrapper(original, *arguments, **options))
 
     def _request(self, send: Callable[..., Any], session: Any, method: str, url: str, **options: Any) -> Any:
-        if urlsplit(url).hostname != self._host:  # such as a list of domains, for which the code has a fallback
+        if not self._is_guests(url):  # such as a list of domains, for which the code has a fallback
             return send(session, method, url, **options)
         body = options.get("json") or options.get("data")
         request = url, repr(body) if isinstance(body, (str, dict)) else None
@@ -107,6 +116,9 @@ class Traffic:
     def _browse(self, method: Callable[..., Any], owner: object, url: str, **options: Any) -> Any:
         return self._try((url, None), lambda: method(owner, self._routed(url), **options))
 
+    def _download(self, method: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        return self._try((method.__module__, object()), lambda: method(*arguments, **options))
+
     def _try(self, request: tuple[str, object], send: Callable[[], Any]) -> Any:
         self.outcomes[request] = {"url": request[0]}
         try:
@@ -115,11 +127,14 @@ class Traffic:
             self.outcomes[request]["error"] = described(error)
             raise
 
+    def _is_guests(self, url: str) -> bool:
+        return bool(urlsplit(url).hostname == self._host.strip("[]"))
+
     def _routed(self, url: str) -> str:
         """WAA's code has the usual ports written into it, and neither benchmark knows of https or a path."""
         parts = urlsplit(url)
         for name, usual in self._usual_ports.items():
-            if parts.hostname == self._host and parts.port in (usual, self._ports.get(name, usual)):
+            if self._is_guests(url) and parts.port in (usual, self._ports.get(name, usual)):
                 if name not in self._ports:  # The usual one may lead to another guest, or to the user's own browser.
                     raise ConnectionError(f"the guest's ports are mapped, so add ?{name}=PORT to --server")
                 start = self._url if name == "server_port" else f"http://{self._host}:{self._ports[name]}"
@@ -141,9 +156,14 @@ class Session:
         self._traffic.outcomes.clear()
         try:
             reply = getattr(self, call["kind"])(call["name"], *call["arguments"])
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             traceback.print_exc()
-            reply = {"error": described(error), "not_found": isinstance(error, FileNotFoundError)}
+            files = [Path(frame.filename) for frame in traceback.extract_tb(error.__traceback__)]
+            reply = {
+                "error": described(error),
+                "kinds": [kind.__name__ for kind in type(error).__mro__],
+                "in_the_work": any(file.is_relative_to(self._scene["cache_dir"]) for file in files),
+            }
         return {**reply, "requests": list(self._traffic.outcomes.values())}
 
     def step(self, name: str, parameters: Message) -> Message:
@@ -158,8 +178,7 @@ class Session:
     def metric(self, name: str, values: list[Message], options: Message) -> Message:
         arguments = [self._held[one["held"]] if "held" in one else one["value"] for one in values]
         score = getattr(self._code.metrics, name)(*arguments, **options)
-        # Many are NumPy's, and a similarity of 1 can come out a hair off.
-        return {"value": round(float(score), 9) if hasattr(score, "__float__") else repr(score)[:100]}
+        return {"value": float(score) if hasattr(score, "__float__") else repr(score)[:100]}  # Many are NumPy's.
 
 
 def is_plain(value: Any) -> bool:
@@ -169,7 +188,7 @@ def is_plain(value: Any) -> bool:
     return value is None or type(value) in (bool, int, float, str, bytes)
 
 
-def described(error: Exception) -> str:
+def described(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}"
 
 
