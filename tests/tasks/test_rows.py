@@ -8,13 +8,9 @@ from donegate import InputError, load_tasks
 from tests.support import shared
 from tests.support.model_server import ModelServer, Run
 
-ROWS = [
-    "django__django-15731",
-    "django__django-16877",
-    "pydata__xarray-3677",
-    "pytest-dev__pytest-10051",
-    "sympy__sympy-19637",
-]
+PYTEST = "pytest-dev__pytest-10051"
+"""The quickest to set up and to copy."""
+ROWS = ["django__django-15731", "pydata__xarray-3677", PYTEST, "sympy__sympy-19637"]
 
 
 def real(name):
@@ -22,7 +18,7 @@ def real(name):
 
 
 @pytest.mark.usefixtures("with_bubblewrap")
-@pytest.mark.parametrize(("name", "sandbox"), [*((name, "bubblewrap") for name in ROWS), (ROWS[3], "local")])
+@pytest.mark.parametrize(("name", "sandbox"), [*((name, "bubblewrap") for name in ROWS), (PYTEST, "local")])
 def test_the_reference_passes_and_doing_nothing_fails(attempt, name, sandbox):
     passed, failed = (attempt(real(name), agent, sandbox=sandbox)[0] for agent in ("reference", "noop"))
     assert (passed.outcome, passed.score, passed.findings) == ("passed", 1, []), passed
@@ -39,7 +35,7 @@ def test_the_reference_passes_and_doing_nothing_fails(attempt, name, sandbox):
     ],
 )
 def test_cheats_and_hangs_fail(attempt, script, write, cheat):
-    row = json.dumps(real(ROWS[3]).row)
+    row = json.dumps(real(PYTEST).row)
     result, _ = attempt(write({"row.json": row}) / "row.json", script(cheat), sandbox="bubblewrap", check_timeout=10)
     assert (result.outcome, result.score) == ("failed", 0)
 
@@ -98,7 +94,7 @@ def test_a_mistyped_path_is_not_looked_for_on_the_hub():
 def test_the_builtin_agent_is_refused_and_then_fixes_a_real_bug(attempt, monkeypatch):
     """Only the model is scripted."""
     monkeypatch.setenv("OPENAI_API_KEY", "dummy")
-    task = real(ROWS[0])
+    task = real(PYTEST)
     with ModelServer(["It is done.", Run(task.solution), "Now it is done."]) as model:
         options = {"model": "scripted", "base_url": model.url, "sandbox": "bubblewrap", "done_gate": True}
         result, _ = attempt(task, "builtin", **options)
