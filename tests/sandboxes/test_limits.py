@@ -68,10 +68,12 @@ async def test_forks_are_ended_and_the_sandbox_goes_on(sandbox):
     assert (await sandbox.run("echo fine")).output == "fine\n"
 
 
-def test_ended_processes_that_nobody_reaps_do_not_count_against_later_commands():
+@pytest.mark.parametrize("preamble", ["", "Cgroup.make = lambda limits: None"], ids=["as it is", "without cgroups"])
+def test_ended_processes_that_nobody_reaps_do_not_count_against_later_commands(preamble):
     require(sys.platform == "linux", "not Linux")
-    program = """
+    program = f"""
 import anyio, ctypes
+from donegate.sandboxes.cgroups import Cgroup
 from donegate.sandboxes.local import Local
 from donegate.sandboxes.protocol import Limits, Recipe
 
@@ -80,6 +82,7 @@ async def main():
         print((await sandbox.run("for i in $(seq 50); do sleep 60 & done; wait", timeout=50)).exit_code)
         print((await sandbox.run("sleep 1; echo fine")).output, end="")
 
+{preamble}
 ctypes.CDLL(None).prctl(36, 1)  # adopt the orphans, and reap none, like the first process of many containers
 anyio.run(main)
 """

@@ -17,7 +17,7 @@ from donegate.errors import OverLimit, SandboxError
 from donegate.sandboxes.cgroups import Cgroup
 from donegate.sandboxes.disk_use import DiskUse
 from donegate.sandboxes.piped import Piped
-from donegate.sandboxes.processes import MARK, Census, count_threads, uses_more_memory
+from donegate.sandboxes.processes import MARK, Census, has_more_threads, uses_more_memory
 from donegate.sandboxes.protocol import MIB, Completed, Limits
 from donegate.sandboxes.shell import ShellSandbox
 from donegate.sandboxes.watch import Watch
@@ -182,8 +182,9 @@ class LimitedShell(HostShell):
         if not self._cgroup:
             _CENSUS.renew()
             processes = _CENSUS.of(shell, self._env[MARK])
-        if (self._cgroup.threads() if self._cgroup else count_threads(processes)) > limits.max_processes:
-            return f"there were more than {limits.max_processes} processes and threads"
+        most = limits.max_processes
+        if self._cgroup.threads() > most if self._cgroup else has_more_threads(processes, most):
+            return f"there were more than {most} processes and threads"
         if processes and uses_more_memory(processes, limits.memory_mb * MIB - self._memory_in_files(shell)):
             return f"more than {limits.memory_mb} MiB of memory were in use"
         return None

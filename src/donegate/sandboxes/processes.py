@@ -70,8 +70,15 @@ def _own_signs(process: psutil.Process, parent: int) -> set[_Sign]:
     return signs
 
 
-def count_threads(processes: Iterable[psutil.Process]) -> int:
-    return _total(processes, lambda process: process.num_threads())
+def has_more_threads(processes: set[psutil.Process], allowed: int) -> bool:
+    """Those that have ended, and that a parent outside has yet to reap, are not the sandbox's to answer for."""
+    pids = {process.pid for process in processes}
+
+    def own(process: psutil.Process) -> int:
+        is_orphan = process.status() == psutil.STATUS_ZOMBIE and process.ppid() not in pids
+        return 0 if is_orphan else process.num_threads()
+
+    return all(_total(processes, count) > allowed for count in (psutil.Process.num_threads, own))
 
 
 def uses_more_memory(processes: set[psutil.Process], allowed: int) -> bool:
