@@ -46,6 +46,7 @@ async def guest(running_machine):
 def test_the_test_guest_replies_as_the_real_server_did(tmp_path):
     records = json.loads(shared("corpus/desktop/osworld-server-replies.json").read_text())
     with Machine(tmp_path) as machine, httpx2.Client(base_url=machine.url, trust_env=False, timeout=60) as http:
+        (tmp_path / ".Xauthority").write_bytes(b"")  # as on the machine of the recording, where Xlib warns of it
         for record in records:
             path, body = record["path"], record["body"]
             files = {"file_data": b"{}"} if path == "/setup/upload" else None
