@@ -39,6 +39,7 @@ def test_each_kind_of_prediction_is_reported_as_what_it_is(cli, write, tmp_path)
     write({"rows.jsonl": lines(rows), "p.jsonl": lines(predictions)})
     official = "--dataset_name rows.jsonl --predictions_path p.jsonl --run_id r1 --max_workers 2 --sandbox local"
     done = cli("grade", *official.split(), "--json")
+    assert done.stderr.count("the patch is empty") == 1
     summary = json.loads(done.stdout)["summary"]
     assert (done.returncode, summary["resolved"], summary["resolved_rate"], summary["pass_rate"]) == (3, 3, 3 / 8, 0.5)
     assert {key: ids for key, ids in summary.items() if key.endswith("_ids")} == {

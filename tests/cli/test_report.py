@@ -66,6 +66,7 @@ def test_an_unfinished_run_and_a_damaged_file_are_named(run, cli, tmp_path):
         assert "out/a/2/result.json" in text
     suite = ElementTree.parse(tmp_path / "r.xml").find("testsuite")
     assert (done.returncode, suite.get("tests"), suite.get("errors")) == (0, "2", "1")
+    assert done.stdout.endswith("Wrote r.md\nWrote r.xml\n")
 
 
 def test_text_stays_text(run, cli, tmp_path):

@@ -32,6 +32,15 @@ def test_known_failures_do_not_block_and_new_ones_do(repo, capsys):
     assert json.loads(capsys.readouterr().out)["reason"].endswith("test_calc.py::Calc::test_adds")
 
 
+def test_recording_says_so_when_nothing_fails_any_more(repo, capsys):
+    check(record_baseline=True)
+    repo.write({"test_old.py": "def test_old(): pass"})
+    capsys.readouterr()
+    assert check(record_baseline=True) == 0
+    assert "has 0 known failures, recorded in donegate-baseline.json" in capsys.readouterr().out
+    assert "test_old" not in (repo.folder / "donegate-baseline.json").read_text()
+
+
 @pytest.mark.parametrize(
     "after", ["import os\ndef test_z(): os._exit(1)", "import pytest\ndef test_z(): pytest.exit('')"]
 )

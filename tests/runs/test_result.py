@@ -12,6 +12,7 @@ def failed(**fields):
 
 def test_causes_are_counted_by_trial_and_the_commonest_come_first():
     unmet = CheckedExpectation("it asks first", False, "It did not.")
+    assert unmet.complaint == "expected: it asks first\nIt did not."
     summary = Summary.of(
         [
             failed(score=0, failing=["a", "b", "c"]),

@@ -58,6 +58,8 @@ def report(
     else:
         say(heading(figures.run), "dim")
         show(figures)
+        for path in filter(None, (markdown, junit, html)):
+            say(f"Wrote {path}")
     return 0
 
 

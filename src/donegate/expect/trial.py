@@ -19,10 +19,14 @@ class CheckedExpectation:
     passed: bool | None
     reason: str
 
+    @property
+    def complaint(self) -> str:
+        return f"expected: {self.description}\n{self.reason}"
+
 
 class Unmet(AssertionError):
     def __init__(self, checked: CheckedExpectation) -> None:
-        super().__init__(f"expected {checked.description}\n{checked.reason}")
+        super().__init__(checked.complaint)
         self.checked = checked
 
 

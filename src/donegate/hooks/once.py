@@ -61,9 +61,5 @@ def record_failures(project: Path, settings: ProjectSettings) -> list[Checked]:
     failing = {KnownFailures.key(one.check): sorted(result.failing) for one, result in runs if result.failing}
     write_atomically(project / BASELINE_FILE, KnownFailures(failing=failing).model_dump_json(indent=2) + "\n")
 
-    def recorded(check: Check, count: int) -> Checked:
-        return Checked(
-            check, True, f"`{check.run}` has {counted(count, 'known failure')}, recorded in {BASELINE_FILE}."
-        )
-
-    return [recorded(one.check, len(result.failing)) if result.failing else one for one, result in runs]
+    counts = [(one.check, counted(len(result.failing), "known failure")) for one, result in runs]
+    return [Checked(check, True, f"`{check.run}` has {count}, recorded in {BASELINE_FILE}.") for check, count in counts]

@@ -55,7 +55,8 @@ def _details(result: Result) -> Iterator[str]:
         yield brief if listed else complaint  # the calls are shown once
         listed |= bool(calls)
     for finding in result.findings[:5]:
-        yield f"finding: {finding.path + ': ' if finding.path else ''}{finding.detail}"
+        if finding.path or finding.detail != result.reason:
+            yield f"finding: {finding.path + ': ' if finding.path else ''}{finding.detail}"
 
 
 def story(run: Run, result: Result) -> Iterator[Text]:

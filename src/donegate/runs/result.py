@@ -85,9 +85,7 @@ class Result(BaseModel):
             yield self.error.message
         elif self.score is not None and self.score < 1:
             yield self.reason
-        for expectation in self.expectations:
-            if expectation.passed is False:
-                yield f"expected {expectation.description}\n{expectation.reason}"
+        yield from (one.complaint for one in self.expectations if one.passed is False)
 
     def causes(self) -> list[str]:
         """Why it did not pass, in a few words that other trials may share."""
