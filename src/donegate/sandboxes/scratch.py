@@ -1,14 +1,16 @@
 """Throw-away folders. Each is locked while in use, so that a later run can sweep up after a killed one."""
 
+import atexit
 import fcntl
 import os
 import shutil
 import subprocess
 import tempfile
 import time
+import weakref
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
-from functools import cache
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
@@ -43,6 +45,21 @@ def locked_folder() -> Iterator[Path]:
     finally:
         remove(folder)
         os.close(lock)
+
+
+def folder_kept_by(owner: object) -> Path:
+    """A locked folder that goes with its owner, or else with this process."""
+    stack = ExitStack()
+    folder = stack.enter_context(locked_folder())
+    # The owner may go in a daemon thread, which the exit would stop halfway through the removal.
+    at_exit = atexit.register(partial(remove, folder))
+
+    def release() -> None:
+        stack.close()
+        atexit.unregister(at_exit)
+
+    weakref.finalize(owner, release)
+    return folder
 
 
 @asynccontextmanager

@@ -2,9 +2,8 @@
 
 import os
 import shutil
-import weakref
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from donegate.sandboxes.bubblewrap.program import system_programs
 from donegate.sandboxes.cache import cache_folder
 from donegate.sandboxes.host import Programs
 from donegate.sandboxes.protocol import Access
-from donegate.sandboxes.scratch import locked_folder
+from donegate.sandboxes.scratch import folder_kept_by
 
 # Not all of /etc, which holds secrets too.
 _SYSTEM_SETTINGS = (
@@ -64,9 +63,7 @@ class View:
     @cached_property
     def _etc(self) -> Path:
         """A copy of the settings, since each bind costs every sandbox 0.4 ms."""
-        stack = ExitStack()
-        weakref.finalize(self, stack.close)
-        copy = stack.enter_context(locked_folder()) / "etc"
+        copy = folder_kept_by(self) / "etc"
         for path in _settings():
             place = copy / path.relative_to("/etc")
             place.parent.mkdir(parents=True, exist_ok=True)
